@@ -58,7 +58,7 @@
   hosts: *members
   gather_facts: false
   vars: *fast
-  serial: &serial "{{ ringup_serial | default('100%', true) }}"
+  serial: &serial "{{ lookup('ringup.cluster.planned', 'batch') }}"
   tasks:
     - name: Leave out the nodes that are down
       ansible.builtin.meta: end_host

@@ -4,7 +4,7 @@
   gather_facts: false
   vars: &fast
     ansible_pipelining: true
-  serial: "{{ ringup_serial | default('100%', true) }}"
+  serial: "{{ lookup('ringup.cluster.planned', 'batch') }}"
   tasks:
     - &others
       name: Leave out the nodes that are down, and all if no container is wanted

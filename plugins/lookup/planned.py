@@ -43,7 +43,7 @@ from ..plugin_utils.questions import QUESTIONS
 
 class LookupModule(LookupBase):  # type: ignore[misc]
     def run(self, terms: list[str], variables: dict[str, Any] | None = None, **kwargs: Any) -> list[Any]:
-        return [_read(term, (variables or {})["inventory_hostname"]) for term in terms]
+        return [_read(term, (variables or {}).get("inventory_hostname", "")) for term in terms]
 
 
 def _read(term: str, host: str) -> Any:

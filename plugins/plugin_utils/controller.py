@@ -152,12 +152,22 @@ class Action(ActionBase):  # type: ignore[misc]
         refuse_if(problems)
         return found
 
-    def members(self) -> tuple[str, list[str]]:
-        """The pattern, and its hosts in the inventory, whatever the play and --limit say."""
-        pattern = str(self._templar.template(self.variables.get("ringup_hosts")) or Settings().hosts)
+    def _pattern(self, variables: Mapping[str, Any]) -> str:
+        return str(self._templar.template(variables.get("ringup_hosts")) or Settings().hosts)
+
+    def pattern_of_plays(self) -> str:
+        """ringup_hosts as a play's `hosts` sees it, which is without the inventory's variables."""
+        return self._pattern(self._task.get_variable_manager().get_vars(play=self._task.get_play()))
+
+    def hosts_in(self, pattern: str) -> list[str]:
+        """Whatever the play and --limit say."""
         lookup = lookup_loader.get("ansible.builtin.inventory_hostnames", loader=self._loader, templar=self._templar)
-        members = [str(name) for name in lookup.run([pattern], variables=self.variables)]
-        if not members:
+        return [str(name) for name in lookup.run([pattern], variables=self.variables)]
+
+    def members(self) -> tuple[str, list[str]]:
+        """The pattern, and its hosts."""
+        pattern = self._pattern(self.variables)
+        if not (members := self.hosts_in(pattern)):
             fix = "List the nodes in a group named cluster, or name their group with -e ringup_hosts=GROUP."
             if marked := with_byte_order_mark(self.variables.get("ansible_inventory_sources") or []):
                 fix = f"Ansible misreads {marked[0]}, which starts with a byte-order mark. Save it as plain UTF-8."

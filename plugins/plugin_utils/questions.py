@@ -52,6 +52,8 @@ def _installs(run: Run, host: str) -> bool:
 QUESTIONS: dict[str, Callable[[Run, str], Any]] = {
     "takes_part": Run.takes_part,
     "mode": lambda run, _: run.mode,
+    # A play's `serial` sees no variable of the inventory.
+    "batch": lambda run, _: run.store.get("run", "batch", "100%"),
     "gets_gpu_stack": lambda run, host: _installs(run, host) and bool(run.store.get("slice", host)["gpus"]),
     "gets_frameworks": lambda run, host: _installs(run, host) and bool(run.store.get("shared", "stack")["frameworks"]),
     "gets_gridengine": lambda run, host: run.takes_part(host) and "gridengine" in run.store.get("shared", "stack"),

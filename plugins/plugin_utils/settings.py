@@ -151,6 +151,15 @@ def read_settings(host: str, names: Iterable[str], value_of: Callable[[str], Any
     return Settings(**found, given=list(found))
 
 
+def smallest_batch(settings: Mapping[str, Settings]) -> str:
+    """The most careful of the members' values of ringup_serial."""
+
+    def size(batch: str) -> float:
+        return int(batch[:-1]) * len(settings) / 100 if batch.endswith("%") else int(batch)
+
+    return min((one.serial for one in settings.values() if one.serial), key=size, default="100%")
+
+
 def check_shared(settings: Mapping[str, Settings]) -> None:
     problems = []
     for name, one in VARIABLES.items():

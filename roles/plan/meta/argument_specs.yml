@@ -30,7 +30,9 @@ argument_specs:
         description: The number of ranks on this host. By default its number of GPUs, or else 1.
         type: int
       ringup_serial:
-        description: How many nodes C(site) changes at a time, as a number or a percentage. By default all. Give it with C(-e).
+        description:
+          - How many nodes C(site) changes at a time, as a number or a percentage. By default all.
+          - Where the members' values differ, the smallest counts.
         type: str
       ringup_reboot:
         description: Consent to reboot a node.

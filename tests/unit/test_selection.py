@@ -1,0 +1,73 @@
+"""Which hosts the playbooks visit, and how many at a time. Every node is a closed port on loopback."""
+
+import json
+import os
+import socket
+import subprocess
+import sys
+
+import pytest
+from support.lab import ROOT
+
+GROUPS = "[cluster]\nnode[1:4]\n[old]\nnode4\n"
+
+
+@pytest.fixture
+def play(tmp_path):
+    with socket.socket() as closed:
+        closed.bind(("127.0.0.1", 0))
+        login = f"[all:vars]\nansible_host=127.0.0.1\nansible_port={closed.getsockname()[1]}\n"
+
+        def run(playbook, inventory, *arguments):
+            (tmp_path / "hosts").write_text(f"{inventory}\n{login}")
+            return subprocess.run(
+                [sys.executable, "-m", "ansible", "playbook", "-i", "hosts", playbook, *arguments],
+                cwd=tmp_path,
+                env={**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")},
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                text=True,
+            )
+
+        yield run
+
+
+@pytest.mark.parametrize(
+    ("variables", "arguments", "batches"),
+    [
+        ("", [], 1),
+        ("", ["-e", "ringup_serial=2"], 2),
+        ("[cluster:vars]\nringup_serial=1", [], 4),
+        ("[cluster:vars]\nringup_serial=2\n[old:vars]\nringup_serial=25%", [], 4),
+    ],
+    ids=["all at once", "on the command line", "in the inventory", "the smallest of several"],
+)
+def test_serial_counts_wherever_it_is_set(play, variables, arguments, batches):
+    output = play("ringup.cluster.site", GROUPS + variables, *arguments).stdout
+    plays = ("Prepare the hosts of the containers", "Apply", "Apply the GPU stack")
+    assert [output.count(f"PLAY [{name}]") for name in plays] == [batches] * 3, output
+
+
+@pytest.mark.parametrize(
+    ("playbook", "groups", "hosts"),
+    [("remove", GROUPS, "node1, node2, node3"), ("site", "[old]\nnode4\n", "node4")],
+    ids=["the plays would take too many", "the plays would take none"],
+)
+def test_members_that_only_the_inventory_chooses_are_refused(play, playbook, groups, hosts):
+    done = play(f"ringup.cluster.{playbook}", groups + "[all:vars]\nringup_hosts=old")
+    assert (done.returncode, done.stdout.count("PLAY [")) == (2, 1), done.stdout
+    assert f"{hosts}: The inventory sets ringup_hosts to old" in done.stdout
+    assert "Give -e ringup_hosts=old." in done.stdout
+
+
+@pytest.mark.parametrize("way", ["-e", "import", "inventory and --limit"])
+def test_the_plays_visit_the_chosen_members(play, tmp_path, way):
+    imported = [{"import_playbook": "ringup.cluster.remove", "vars": {"ringup_hosts": "old"}}]
+    (tmp_path / "own.yml").write_text(json.dumps(imported))
+    arguments = {
+        "-e": ("ringup.cluster.remove", GROUPS, "-e", "ringup_hosts=old"),
+        "import": ("own.yml", GROUPS),
+        "inventory and --limit": ("ringup.cluster.remove", GROUPS + "[all:vars]\nringup_hosts=old", "--limit=old"),
+    }
+    output = play(*arguments[way]).stdout
+    assert [n for n in range(1, 5) if f"[node{n}]: UNREACHABLE" in output] == [4], output
