@@ -22,7 +22,7 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from plugins.module_utils import facts, paths
+from plugins.module_utils import facts, member_lists, paths
 from plugins.module_utils.allreduce import Allreduce, row
 from plugins.module_utils.examine.model import JobView, Machine, Python
 from plugins.module_utils.smoke_result import SmokeResult
@@ -79,7 +79,7 @@ def play(count: int, folder: Path) -> dict[str, float]:
         options = [
             store.get("slice", name),
             deliveries.files_to_send(run, name, lists),
-            deliveries.names_to_send(run, name),
+            [deliveries.list_to_send(run, name, one) for one in member_lists.LISTS],
         ]
         sent += len(json.dumps([*options, probing.listen_options(run, 50)]))
         store.put("listening", name, {"ports": {"mpi": 1024, "nccl": 40000}})

@@ -8,4 +8,5 @@ from ..plugin_utils.controller import Action, Result
 
 class ActionModule(Action):
     def act(self) -> Result:
-        return self.module("ringup.cluster.host_names", {"members": deliveries.names_to_send(self.ringup, self.host)})
+        members = deliveries.list_to_send(self.ringup, self.host, "names")
+        return self.module("ringup.cluster.host_names", {"members": members})

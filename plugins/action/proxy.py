@@ -5,6 +5,7 @@ from __future__ import annotations
 import ssl
 from pathlib import Path
 
+from ..plugin_utils import deliveries
 from ..plugin_utils.controller import Action, Result
 
 
@@ -30,7 +31,8 @@ class ActionModule(Action):
         options = {
             "url": given.proxy,
             "authority": authority,
-            "bypass": [*plan["bypass"], *store.get("shared", "bypass")],
+            "bypass": plan["bypass"],
+            "members": deliveries.list_to_send(self.ringup, self.host, "bypass"),
             "wanted": list(filter(None, (given.pip_index_url, source.get("url")))),
             "users": node["users"] if plan["active"] else [],
             "jobs_get": plan["jobs_get"],

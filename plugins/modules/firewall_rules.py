@@ -27,10 +27,9 @@ options:
     type: str
     required: true
   members:
-    description: The cluster addresses of all members.
+    description: The cluster addresses of all members. By default, from the node's roster.
     type: list
     elements: str
-    required: true
   add:
     description: Add the rules that are missing.
     type: bool
@@ -53,7 +52,6 @@ EXAMPLES = r"""
   ringup.cluster.firewall_rules:
     kind: ufw
     address: "{{ lookup('ringup.cluster.planned', 'node').address }}"
-    members: "{{ lookup('ringup.cluster.planned', 'addresses') }}"
 """
 
 RETURN = r"""
@@ -66,11 +64,13 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import firewall
 from ..module_utils.errors import run_module
+from ..module_utils.member_lists import sent_or_stored
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
     kind, zone, address = (module.params[name] for name in ("kind", "zone", "address"))
-    wanted = [firewall.Rule(kind, zone, member, address) for member in module.params["members"] if member != address]
+    members = sent_or_stored("addresses", module.params["members"])
+    wanted = [firewall.Rule(kind, zone, member, address) for member in members if member != address]
     added, removed = firewall.differences(kind, zone, wanted)
     added, removed = added if module.params["add"] else [], removed if module.params["withdraw"] else []
     if (added or removed) and not module.check_mode:
@@ -85,7 +85,7 @@ def main() -> None:
             "kind": {"type": "str", "choices": ["ufw", "firewalld"], "required": True},
             "zone": {"type": "str", "default": ""},
             "address": {"type": "str", "required": True},
-            "members": {"type": "list", "elements": "str", "required": True},
+            "members": {"type": "list", "elements": "str"},
             "add": {"type": "bool", "default": True},
             "withdraw": {"type": "bool", "default": True},
         },

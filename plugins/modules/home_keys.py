@@ -19,14 +19,14 @@ options:
     type: dict
     required: true
   blocks:
-    description: Each job user's lines.
+    description: Each job user's lines. By default, from the node's roster.
     type: dict
-    required: true
   members:
-    description: The cluster addresses of all members. Lines for addresses that were never members stay.
+    description:
+      - The cluster addresses of all members. By default, from the node's roster.
+      - Lines for addresses that were never members stay.
     type: list
     elements: str
-    required: true
   writes_for:
     description: The users whose file this node writes. Another node writes the others, in a shared home.
     type: list
@@ -60,11 +60,14 @@ from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils import config_files, homes
 from ..module_utils.errors import run_module
+from ..module_utils.member_lists import sent_or_stored
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
-    blocks = {user: module.params["blocks"][user] for user in module.params["writes_for"]}
-    changes = homes.apply(module.params["key_files"], blocks, module.params["members"], module.check_mode)
+    given = module.params
+    lines, members = sent_or_stored("authorized_keys", given["blocks"]), sent_or_stored("addresses", given["members"])
+    blocks = {user: lines[user] for user in given["writes_for"]}
+    changes = homes.apply(given["key_files"], blocks, members, module.check_mode)
     return config_files.result(changes, module._diff)
 
 
@@ -72,8 +75,8 @@ def main() -> None:
     module = AnsibleModule(
         argument_spec={
             "key_files": {"type": "dict", "required": True, "no_log": False},
-            "blocks": {"type": "dict", "required": True},
-            "members": {"type": "list", "elements": "str", "required": True},
+            "blocks": {"type": "dict"},
+            "members": {"type": "list", "elements": "str"},
             "writes_for": {"type": "list", "elements": "str", "required": True},
         },
         supports_check_mode=True,

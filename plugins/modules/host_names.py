@@ -39,16 +39,13 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import config_files, files, names, paths
+from ..module_utils import config_files, files, names
 from ..module_utils.errors import run_module
+from ..module_utils.member_lists import sent_or_stored
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
-    members = module.params["members"]
-    if members is None:
-        members = {
-            one["address"]: one["names"] for one in files.read_state(paths.ROSTER, paths.ROSTER_FORMAT)["members"]
-        }
+    members = sent_or_stored("names", module.params["members"])
     block = names.hosts_block(members, files.read(names.HOSTS) or "")
     changes = config_files.apply([config_files.Entry(names.HOSTS, block=block, first=True)], module.check_mode)
     return config_files.result(changes, module._diff)

@@ -20,10 +20,14 @@ options:
     description: The proxy's CA certificate.
     type: str
   bypass:
-    description: The hosts that are reached directly.
+    description: The hosts that are reached directly, besides the members.
     type: list
     elements: str
     default: []
+  members:
+    description: The members' names and addresses. By default, from the node's roster.
+    type: list
+    elements: str
   wanted:
     description: URLs that the install will fetch.
     type: list
@@ -61,17 +65,19 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils.errors import done, run_module
+from ..module_utils.member_lists import sent_or_stored
 from ..module_utils.proxy import settings
 from ..module_utils.proxy.check import check
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
     given, url = module.params, module.params["url"]
+    bypass = [*given["bypass"], *sent_or_stored("bypass", given["members"])]
     if url:
-        check(url, given["authority"], given["wanted"], given["bypass"])
+        check(url, given["authority"], given["wanted"], bypass)
     own = {"login": url, "proxy": url and settings.without_login(url), "nothing": None}[given["jobs_get"]]
     jobs = dict.fromkeys(given["users"], own)
-    changed = settings.apply(url, given["authority"], given["bypass"], jobs, module.check_mode)
+    changed = settings.apply(url, given["authority"], bypass, jobs, module.check_mode)
     return done([f"write or remove {path}" for path in changed])
 
 
@@ -81,6 +87,7 @@ def main() -> None:
             "url": {"type": "str", "no_log": True},
             "authority": {"type": "str"},
             "bypass": {"type": "list", "elements": "str", "default": [], "no_log": False},
+            "members": {"type": "list", "elements": "str"},
             "wanted": {"type": "list", "elements": "str", "default": [], "no_log": True},
             "users": {"type": "list", "elements": "str", "default": []},
             "jobs_get": {"type": "str", "choices": ["login", "proxy", "nothing"], "default": "proxy"},

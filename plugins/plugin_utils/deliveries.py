@@ -49,9 +49,7 @@ def files_to_send(run: Run, host: str, entries: Sequence[Entry]) -> list[dict[st
     return due
 
 
-def names_to_send(run: Run, host: str) -> dict[str, list[str]] | None:
-    """None for a node that can read them from its own roster."""
-    found = run.store.get("written", _key(run, host), {})
-    return (
-        None if _is_right(run, {"path": paths.ROSTER, "shared": "roster"}, found) else run.store.get("shared", "names")
-    )
+def list_to_send(run: Run, host: str, name: str, on_host: bool = False) -> Any:
+    """One of `member_lists`, or None for a node that can work it out. `on_host` looks outside a job container."""
+    found = run.store.get("written", f"host {host}" if on_host else _key(run, host), {})
+    return None if _is_right(run, {"path": paths.ROSTER, "shared": "roster"}, found) else run.store.get("shared", name)

@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable
 from typing import Any
 
-from . import closer_look, proof
+from . import closer_look, deliveries, proof
 from .run import Run
 
 
@@ -60,6 +60,8 @@ QUESTIONS: dict[str, Callable[[Run, str], Any]] = {
     "probes_early": lambda run, _: proof.probes_early(run),
     "nccl_tests": _nccl_tests,
     "awaits_files": lambda run, host: bool(run.store.get("awaits", host)),
+    "addresses_to_send": lambda run, host: deliveries.list_to_send(run, host, "addresses", on_host=True),
+    "keys_to_send": lambda run, host: deliveries.list_to_send(run, host, "authorized_keys", on_host=True),
     "needs_way_in": _way_in,
     "wants_container": _wants_container,
     "leaves_container": _leaves_container,

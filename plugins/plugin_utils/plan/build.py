@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 
-from ...module_utils import paths
+from ...module_utils import member_lists, paths
 from ..findings import Finding, refuse_if
 from ..gpu.stack import Stack
 from . import checks, container, frameworks, gpus, gridengine, host_settings, mpi, packages, proxy, roster, ssh, users
@@ -147,23 +147,22 @@ def _changes(
 
 
 def _shared(request: Request, now: Roster) -> dict[str, object]:
-    keys = ssh.authorized_keys(now)
+    stored = asdict(now)
+    lists = {name: make(stored) for name, make in member_lists.LISTS.items()}
+    keys = lists["authorized_keys"]
     return {
+        **lists,
         "roster": now.as_json(),
         "stack": now.stack,
         "examples": frameworks.example_files(),
         "hostfile": mpi.hostfile(now),
         "known_hosts": ssh.known_hosts(now),
-        "authorized_keys": keys,
         "authorized_key_files": [{"path": f"{paths.AUTHORIZED_KEYS}/{u}", "shared": f"keys of {u}"} for u in keys],
         **{f"keys of {user}": text for user, text in keys.items()},
         "client_hosts": ssh.client_hosts(now),
         "client_match": ssh.client_match(now),
-        "names": {member.address: member.names for member in now.members},
         "packages": {"ssh": packages.SSH, "mpi": packages.MPI, "verbs": packages.VERBS},
         "gridengine": gridengine.objects(now.members) if request.settings.gridengine else {},
-        "bypass": proxy.members_bypass(now.members),
-        "addresses": [member.address for member in now.members],
     }
 
 

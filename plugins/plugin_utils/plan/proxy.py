@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from urllib.parse import urlsplit
 
 from ...module_utils.proxy import settings as node_side
 from ..findings import Finding
 from .model import Node, ProxyPlan
-from .roster import Member
 
 
 def plan(node: Node) -> ProxyPlan | None:
@@ -32,8 +31,3 @@ def remarks(node: Node) -> Iterator[Finding]:
     if node.settings.proxy and node.survey.proxy.in_environment:
         evidence = "The proxy in /etc/environment is kept for jobs and pip."
         yield Finding("proxy", "info", [node.name], evidence, "Remove it there to let ringup_proxy count.")
-
-
-def members_bypass(members: Sequence[Member]) -> list[str]:
-    """Names and addresses one by one, since many clients understand no subnet."""
-    return [name for member in members for name in (*member.names, member.address)]

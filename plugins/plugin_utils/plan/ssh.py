@@ -116,17 +116,6 @@ def known_hosts(roster: Roster) -> str:
     return "".join(f"{place.format(m.address)} {key}\n" for m in roster.members for key in m.host_keys)
 
 
-def authorized_keys(roster: Roster) -> dict[str, str]:
-    return {
-        user: "".join(
-            f'from="{member.address}",restrict,pty {member.user_keys[user]} {user}@{member.hostname}\n'
-            for member in roster.members
-            if user in member.user_keys
-        )
-        for user in roster.users
-    }
-
-
 def client_hosts(roster: Roster) -> str:
     return "".join(
         f"Match originalhost {','.join(m.names)}\n  HostName {m.address}\n" for m in roster.members if m.names

@@ -31,8 +31,8 @@
 - name: Keep the members' keys in the job users' homes, for the site's sshd
   ringup.cluster.home_keys:
     key_files: "{{ _ringup_ssh.key_files }}"
-    blocks: "{{ lookup('ringup.cluster.planned', 'authorized_keys') }}"
-    members: "{{ lookup('ringup.cluster.planned', 'addresses') }}"
+    blocks: "{{ lookup('ringup.cluster.planned', 'keys_to_send') }}"
+    members: "{{ lookup('ringup.cluster.planned', 'addresses_to_send') }}"
     writes_for: "{{ _ringup_ssh.writes_for }}"
   become: true
   when: _ringup_ssh.uses_homes

@@ -6,7 +6,7 @@ from dataclasses import asdict
 import pytest
 from support.surveys import node, who
 
-from plugins.module_utils import paths
+from plugins.module_utils import member_lists, paths
 from plugins.module_utils.survey.written import fingerprint
 from plugins.plugin_utils import deliveries, probing
 from plugins.plugin_utils.diagnosis.diagnose import diagnose
@@ -62,3 +62,25 @@ def test_a_stray_key_file_is_not_overlooked_nor_is_a_users_own_play_trusted(tmp_
         run, _ = planned(tmp_path, 2, purpose)
         deliveries.record(run, "node1", {f"{paths.AUTHORIZED_KEYS}/{name}": "0644 x"})
         assert deliveries.files_to_send(run, "node1", folder) == due
+
+
+@pytest.mark.parametrize("name", member_lists.LISTS)
+def test_a_node_with_the_plans_roster_is_sent_no_list_and_works_out_the_same(tmp_path, monkeypatch, name):
+    run, _ = planned(tmp_path / "store", 3)
+    right, roster = run.store.get("shared", name), tmp_path / "roster.json"
+    monkeypatch.setattr(paths, "ROSTER", str(roster))
+    for text, sent in (("{}", right), (run.store.get("shared", "roster"), None)):
+        roster.write_text(text)
+        roster.chmod(0o644)
+        deliveries.record(run, "node1", {str(roster): fingerprint(str(roster))})
+        assert deliveries.list_to_send(run, "node1", name) == sent
+        assert member_lists.sent_or_stored(name, sent) == right
+    assert "10.0.0.4" in str(right)
+
+
+def test_the_roster_in_a_job_container_is_not_taken_for_the_hosts(tmp_path):
+    run, _ = planned(tmp_path, 2)
+    run.store.put("place", "node1", "job")
+    deliveries.record(run, "node1", {paths.ROSTER: f"0644 {run.store.get('digest', 'roster')}"})
+    sent = [deliveries.list_to_send(run, "node1", "addresses", on_host) for on_host in (False, True)]
+    assert sent == [None, ["10.0.0.2", "10.0.0.3"]]
