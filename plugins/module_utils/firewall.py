@@ -30,11 +30,13 @@ class Rule(NamedTuple):
             'protocol value="tcp" accept'
         )
 
-    def commands(self, add: bool = True) -> list[list[str]]:
+    def commands(self, add: bool = True, stopped: bool = False) -> list[list[str]]:
         if self.kind == "ufw":
             # The first match counts, so the rule goes before a site's `deny`.
             return [["ufw", "prepend" if add else "delete", *self.text.split()]]
         change = [f"--zone={self.zone}", f"--{'add' if add else 'remove'}-rich-rule={self.text}"]
+        if stopped:
+            return [["firewall-offline-cmd", *change]]
         return [["firewall-cmd", "--permanent", *change], ["firewall-cmd", *change]]
 
     @property
@@ -42,9 +44,13 @@ class Rule(NamedTuple):
         return " && ".join(shlex.join(command) for command in self.commands())
 
 
+def _firewalld_runs() -> bool:
+    return bool(which("firewall-cmd")) and run(["systemctl", "is-active", "--quiet", "firewalld"]).ok
+
+
 def detect(interfaces: Iterable[str]) -> Firewall:
     ours = os.path.exists(paths.FIREWALL_STATE)
-    if which("firewall-cmd") and run(["systemctl", "is-active", "--quiet", "firewalld"]).ok:
+    if _firewalld_runs():
         default = re.search(r"^DefaultZone=(\S+)", files.peek("/etc/firewalld/firewalld.conf"), re.MULTILINE)
         zones = dict.fromkeys(interfaces, default[1] if default else "public")
         zone = ""
@@ -69,8 +75,9 @@ def _present(kind: str, zone: str) -> set[str]:
 
 def _change(rules: Sequence[Rule], add: bool) -> None:
     batches: dict[tuple[str, ...], list[str]] = {}
+    stopped = not _firewalld_runs()
     for rule in rules:
-        for command in rule.commands(add):
+        for command in rule.commands(add, stopped):
             if rule.kind == "ufw":
                 must(command)
             else:

@@ -1,5 +1,8 @@
 """The tests build on each other, in order."""
 
+import contextlib
+
+import pytest
 from support.lab import address
 
 LISTINGS = ("ufw show added", "firewall-cmd --list-rich-rules; firewall-cmd --permanent --list-rich-rules")
@@ -52,8 +55,13 @@ def test_a_rule_of_the_sites_own_is_never_withdrawn(lab):
     assert address("node2") in rules(lab)[0]
 
 
-def test_remove_withdraws_our_rules_and_keeps_the_sites(lab):
+@pytest.mark.parametrize("switched_off", [False, True])
+def test_remove_withdraws_our_rules_and_keeps_the_sites(lab, switched_off):
     lab.play("site", ringup_open_firewall=True).passed()
-    lab.assert_remove_leaves_no_trace()
+    with contextlib.ExitStack() as stack:
+        if switched_off:
+            stack.enter_context(lab.node1.broken("ufw disable", "ufw --force enable"))
+            stack.enter_context(lab.node2.broken("systemctl stop firewalld", "systemctl start firewalld"))
+        lab.assert_remove_leaves_no_trace()
     assert [address(name) in rules(lab)[0] for name in ("node2", "node3")] == [True, False]
     assert rules(lab)[1] == ""
