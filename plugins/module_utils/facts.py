@@ -121,7 +121,6 @@ class PciDevice:
 class Gpu:
     name: str
     busy: bool = False
-    memory_free: int = 0
 
 
 @dataclass(frozen=True)

@@ -25,7 +25,7 @@ TUNED_GAIN, TUNED_WITHIN = 2.5, 180
 
 
 def count_gpus():
-    query = ["nvidia-smi", "--query-gpu=uuid,name,memory.used,memory.free", "--format=csv,noheader,nounits"]
+    query = ["nvidia-smi", "--query-gpu=uuid,name,memory.used", "--format=csv,noheader,nounits"]
     done = subprocess.run(query, capture_output=True, text=True) if shutil.which("nvidia-smi") else None
     return len(done.stdout.splitlines()) if done and done.returncode == 0 else 0
 

@@ -17,8 +17,8 @@ NVIDIA_SMI = r"""#!/bin/sh
 loaded=$(cat /sys/module/nvidia/version 2>/dev/null) || { echo "NVIDIA-SMI has failed"; exit 9; }
 [ "$loaded" = VERSION ] || { echo "Failed to initialize NVML: Driver/library version mismatch"; exit 18; }
 case "$1" in
---query-gpu=uuid,name,memory.used,memory.free)
-  grep -l 0x0302 /sys/bus/pci/devices/*/class | awk '{ print "GPU-" NR ", Stand-in, 0, 1024" }' ;;
+--query-gpu=uuid,name,memory.used)
+  grep -l 0x0302 /sys/bus/pci/devices/*/class | awk '{ print "GPU-" NR ", Stand-in, 0" }' ;;
 --query-compute-apps=gpu_uuid) cat /run/standin-busy 2>/dev/null || true ;;
 *) exit 2 ;;
 esac

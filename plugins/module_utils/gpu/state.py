@@ -29,9 +29,9 @@ def parse_gpus(table: str, in_use: str) -> list[Gpu]:
     gpus = []
     for line in table.splitlines():
         fields = [field.strip() for field in line.split(",")]
-        if len(fields) == 4:
-            used, free = (int(field) * _MIB if field.isdigit() else 0 for field in fields[2:])
-            gpus.append(Gpu(fields[1], fields[0] in in_use or used > _IDLE_MEMORY, free))
+        if len(fields) == 3:
+            used = int(fields[2]) * _MIB if fields[2].isdigit() else 0
+            gpus.append(Gpu(fields[1], fields[0] in in_use or used > _IDLE_MEMORY))
     return gpus
 
 
@@ -39,7 +39,7 @@ def _gpus() -> tuple[list[Gpu], str]:
     if not which("nvidia-smi"):
         return [], "nvidia-smi is not installed"
     form = "--format=csv,noheader,nounits"
-    told = run(["nvidia-smi", "--query-gpu=uuid,name,memory.used,memory.free", form], 60)
+    told = run(["nvidia-smi", "--query-gpu=uuid,name,memory.used", form], 60)
     if not told.ok:
         return [], "nvidia-smi hangs" if told.timed_out else " ".join(tail(told.stdout + told.stderr, 2).split())
     gpus = parse_gpus(told.stdout, run(["nvidia-smi", "--query-compute-apps=gpu_uuid", form], 60).stdout)

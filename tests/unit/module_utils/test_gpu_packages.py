@@ -68,5 +68,5 @@ def test_headers_follow_the_kernels_flavour(monkeypatch):
 
 
 def test_a_gpu_is_busy_by_a_process_or_by_its_memory():
-    table = "GPU-a, H100, 4, 81000\nGPU-b, H100, 500, 80000\nGPU-c, H100, 40000, 41000\nGPU-d, GB10, [N/A], [N/A]"
+    table = "GPU-a, H100, 4\nGPU-b, H100, 500\nGPU-c, H100, 40000\nGPU-d, GB10, [N/A]"
     assert [gpu.busy for gpu in state.parse_gpus(table, "GPU-b\n")] == [False, True, True, False]
