@@ -17,9 +17,10 @@ lab: $(VENV)
 lab-down: $(VENV)
 	ansible-playbook ringup.cluster.lab_down -i inventories/lab $(ARGS)
 
+# This must end within 30 minutes on a fresh machine with two slow cores.
 test: lint unit
-	molecule test
-	molecule test --scenario-name horovod
+	PYTEST_ADDOPTS='-m "not slow"' molecule test
+	PYTEST_ADDOPTS='-m "not slow"' molecule test --scenario-name horovod
 
 test-all: lint unit $(addprefix scenario-,$(SCENARIOS))
 

@@ -10,7 +10,7 @@ SMALL = {"ringup_max_bytes": 2**20}
 HOSTS = [{"name": name} for name in NAMES]
 
 
-@pytest.mark.parametrize("name", ["two-at-once", "throttled-node"])
+@pytest.mark.parametrize("name", ["two-at-once", pytest.param("throttled-node", marks=pytest.mark.slow)])
 def test_the_doctor_names_cause_and_host(lab, name):
     faults.check(lab, name)
 
@@ -81,6 +81,7 @@ def lists(lab, nodes):
     return [[node.read(f"/etc/ringup/{path}") for path in paths] for node in nodes]
 
 
+@pytest.mark.slow
 def test_a_limited_run_shrinks_nothing(lab):
     before = lists(lab, lab.nodes)
     played = lab.play("site", "--limit=node2", **SMALL)
@@ -89,6 +90,7 @@ def test_a_limited_run_shrinks_nothing(lab):
     assert lists(lab, lab.nodes) == before
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("index", [0, 2], ids=["head", "worker"])
 def test_a_node_that_is_down_fails_the_run_and_shrinks_nothing(lab, index):
     down = lab.nodes[index]

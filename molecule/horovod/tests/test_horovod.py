@@ -39,6 +39,7 @@ def site(lab, cache):
     return lambda *arguments, **variables: lab.play("site", *arguments, ringup_cache_dir=str(cache), **variables)
 
 
+@pytest.mark.slow
 def test_check_mode_on_untouched_hosts(lab, site):
     before = lab.node1.snapshot()
     played = site("--check", "--diff")
@@ -75,6 +76,7 @@ def test_all_nodes_have_the_same_path_and_versions(lab):
     assert not lab.node1.attempt("command -v python", user="admin").stdout
 
 
+@pytest.mark.slow
 def test_the_doctor_sees_a_package_that_differs(lab):
     info = lab.node2.sh("echo /opt/ringup/envs/pytorch-*/lib/python*/site-packages/numpy-*.dist-info/METADATA")
     with lab.node2.broken(f"sed -i.good 's/^Version: .*/Version: 1.0/' {info}", f"mv {info}.good {info}"):
@@ -95,7 +97,7 @@ def test_a_plain_launch_takes_every_host_and_only_the_cluster_network(lab, launc
     assert (nccl, gloo) == ((None,) * 3, ("eth1", "eth1", "fabric0"))
 
 
-@pytest.mark.parametrize("ranks", [1, 3])
+@pytest.mark.parametrize("ranks", [pytest.param(1, marks=pytest.mark.slow), 3])
 def test_fashion_mnist(lab, ranks):
     output = lab.node1.sh(f"horovodrun -np {ranks} python {EXAMPLES}/fashion_mnist.py")
     print(output)
@@ -121,6 +123,7 @@ def test_ranks_whose_weights_differ_fail_the_smoke_test(lab):
     assert "weights differ" in played.output
 
 
+@pytest.mark.slow
 def test_the_benchmark_names_the_rank_that_holds_the_others_back(lab):
     """On node3, each rank is stopped for most of the time, as by a device that throttles."""
     lab.node3.write("/tmp/throttle.py", THROTTLE)
@@ -136,6 +139,7 @@ def test_the_benchmark_names_the_rank_that_holds_the_others_back(lab):
     lab.assert_nothing_left()
 
 
+@pytest.mark.slow
 def test_a_rebuilt_node_is_served_from_the_cache(lab, site):
     podman("rm", "--force", "--time=0", lab.node1.container)
     played = site().passed()
