@@ -21,10 +21,10 @@ from labs import ROOT, Lab, lab
 
 sys.path.insert(0, str(ROOT))
 
-from plugins.module_utils.horovod.build import toolchain
-from plugins.module_utils.survey import system
-from plugins.plugin_utils.horovod import recipes
-from plugins.plugin_utils.settings import Settings
+from plugins.module_utils._components.frameworks.build import toolchain
+from plugins.module_utils._survey import system
+from plugins.plugin_utils._components.frameworks import recipes
+from plugins.plugin_utils._settings.settings import Settings
 
 _KEYS = """
 cd /opt/by-hand; install -d -m 700 /root/.ssh; cp key /root/.ssh/id_ed25519; cp key.pub /root/.ssh/authorized_keys

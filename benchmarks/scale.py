@@ -22,20 +22,26 @@ from typing import Any
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from plugins.module_utils import facts, member_lists, paths
-from plugins.module_utils.allreduce import Allreduce, row
-from plugins.module_utils.examine.model import JobView, Machine, Python
-from plugins.module_utils.gpu import state_facts
-from plugins.module_utils.launch_trial import Trial
-from plugins.module_utils.smoke_result import SmokeResult
-from plugins.module_utils.speed.search import search
-from plugins.plugin_utils import closer_look, deliveries, probing, proof, trials
-from plugins.plugin_utils.diagnosis.diagnose import diagnose
-from plugins.plugin_utils.report.folder import save
-from plugins.plugin_utils.report.model import make_report
-from plugins.plugin_utils.run import Run
-from plugins.plugin_utils.settings import Settings
-from plugins.plugin_utils.store import Store
+from plugins.module_utils._base import paths
+from plugins.module_utils._checks.gpu_state import model as state_facts
+from plugins.module_utils._checks.job_view.model import JobView, Machine, Python
+from plugins.module_utils._checks.launch_trial.trial import Trial
+from plugins.module_utils._checks.link_speed.search import search
+from plugins.module_utils._components import member_lists
+from plugins.module_utils._launch.allreduce import Allreduce, row
+from plugins.module_utils._launch.result import SmokeResult
+from plugins.module_utils._survey import facts
+from plugins.plugin_utils._checks.job_view import requests as closer_look
+from plugins.plugin_utils._checks.launch_trial import requests as trials
+from plugins.plugin_utils._checks.launches import requests as proof
+from plugins.plugin_utils._checks.mesh import requests as probing
+from plugins.plugin_utils._diagnosis.precedence import diagnose
+from plugins.plugin_utils._report.folder import save
+from plugins.plugin_utils._report.model import make_report
+from plugins.plugin_utils._run import file_sync
+from plugins.plugin_utils._run.run import Run
+from plugins.plugin_utils._run.store import Store
+from plugins.plugin_utils._settings.settings import Settings
 
 SMALL, LARGE, TARGET = 100, 1024, 12
 VIEW = JobView(
@@ -77,11 +83,11 @@ def play(count: int, folder: Path) -> dict[str, float]:
     ]
     lists.append({"path": paths.ROSTER, "shared": "roster"})
     for name in names:
-        deliveries.record(run, name, {one["path"]: f"0644 {store.get('digest', one['shared'])}" for one in lists})
+        file_sync.record(run, name, {one["path"]: f"0644 {store.get('digest', one['shared'])}" for one in lists})
         options = [
             store.get("slice", name),
-            deliveries.files_to_send(run, name, lists),
-            [deliveries.list_to_send(run, name, one) for one in member_lists.LISTS],
+            file_sync.files_to_send(run, name, lists),
+            [file_sync.list_to_send(run, name, one) for one in member_lists.LISTS],
         ]
         sent += len(json.dumps([*options, probing.listen_options(run, 50)]))
         store.put("listening", name, {"ports": {"mpi": 1024, "nccl": 40000}})

@@ -32,7 +32,7 @@ A hang that prints nothing leaves nothing to explain. Run the job again with `NC
 with [the doctor](doctor.md).
 
 Each heading below is a finding's `id`, and its message is one of several wordings that are recognised. `make docs`
-writes this page from the signatures in `plugins/plugin_utils/explain/signatures`."""
+writes this page from the signatures in `plugins/plugin_utils/_diagnosis/explain/signatures`."""
 
 
 def _prose(description: str | list[str]) -> str:
@@ -63,8 +63,8 @@ def variables() -> str:
 
 def troubleshooting() -> str:
     sys.path.insert(0, str(DOCS.parent))
-    sections = importlib.import_module("plugins.plugin_utils.explain.catalogue").SECTIONS
-    unknown = importlib.import_module("plugins.plugin_utils.explain.signatures.general").UNKNOWN
+    sections = importlib.import_module("plugins.plugin_utils._diagnosis.explain.catalogue").SECTIONS
+    unknown = importlib.import_module("plugins.plugin_utils._diagnosis.explain.signatures.general").UNKNOWN
     parts = [_TROUBLESHOOTING]
     for title, signatures in {**sections, "Anything else": [unknown]}.items():
         parts.append(f"## {title}")

@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from shlex import quote
 
-from ..plugin_utils.controller import Action, Result, report_folder
-from ..plugin_utils.findings import RefusedError, error
-from ..plugin_utils.report.folder import save
-from ..plugin_utils.report.model import make_report
-from ..plugin_utils.settings import check_shared, smallest_batch
+from ..plugin_utils._ansible.action import Action, Result, report_folder
+from ..plugin_utils._diagnosis.findings import RefusedError, error
+from ..plugin_utils._report.folder import save
+from ..plugin_utils._report.model import make_report
+from ..plugin_utils._settings.settings import check_shared, smallest_batch
 
 
 class ActionModule(Action):

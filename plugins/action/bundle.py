@@ -7,16 +7,16 @@ from dataclasses import asdict
 from functools import partial
 from pathlib import Path
 
-from ..module_utils import offline
-from ..module_utils.errors import NodeError
-from ..module_utils.horovod.recipe import digest
-from ..plugin_utils import shipments
-from ..plugin_utils.bundle import archive, contents
-from ..plugin_utils.cache import Cache
-from ..plugin_utils.codec import decode
-from ..plugin_utils.controller import Result, display
-from ..plugin_utils.patient import PatientAction
-from ..plugin_utils.plan.model import Changes
+from ..module_utils._base.errors import NodeError
+from ..module_utils._components.bundle import repository as node_side
+from ..module_utils._components.frameworks.recipe import digest
+from ..plugin_utils._ansible.action import Result, display
+from ..plugin_utils._ansible.long_running import PatientAction
+from ..plugin_utils._components.bundle import archive, contents
+from ..plugin_utils._plan.model import Changes
+from ..plugin_utils._run import transfers
+from ..plugin_utils._run.cache import Cache
+from ..plugin_utils._run.codec import decode
 
 
 class ActionModule(PatientAction):
@@ -35,7 +35,7 @@ class ActionModule(PatientAction):
             return self.call("bundle", step="use", digest=wanted, names=list(repository))
         if repository:
             files = {name: (checksum, self.cache.path(checksum)) for name, checksum in repository.items()}
-            shipments.order(store, self.host, shipments.from_controller(offline.FILES, files))
+            transfers.order(store, self.host, transfers.from_controller(node_side.FILES, files))
         return {}
 
     def _collect(self) -> Result:
@@ -50,7 +50,7 @@ class ActionModule(PatientAction):
         options = {"names": names, "with_gpus": bool(changes.gpu), "index_url": self.settings().pip_index_url}
         files = self.attend("bundle", "collecting packages", step="collect", **options)["files"]
         for one in files:
-            self.cache.add(one["name"], one["checksum"], partial(self.fetch, f"{offline.COLLECTED}/{one['name']}"))
+            self.cache.add(one["name"], one["checksum"], partial(self.fetch, f"{node_side.COLLECTED}/{one['name']}"))
         self.ringup.store.put("collected", self.host, files)
         return {"changed": True}
 

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import deliveries
-from ..plugin_utils.controller import Action, Result
+from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._run import file_sync
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        files = deliveries.files_to_send(self.ringup, self.host, self._task.args["files"])
+        files = file_sync.files_to_send(self.ringup, self.host, self._task.args["files"])
         if not files:
             return {"changed": False, "changed_paths": []}
         return self.module("ringup.cluster.config_files", {"files": files})

@@ -6,18 +6,18 @@ import os
 from dataclasses import asdict, replace
 from typing import Any
 
-from ..module_utils.container.engine import ARCHIVE
-from ..module_utils.container.service import Service
-from ..module_utils.errors import NodeError
-from ..module_utils.facts import Survey
-from ..module_utils.spread.cargo import Cargo
-from ..plugin_utils import shipments
-from ..plugin_utils.codec import decode
-from ..plugin_utils.controller import Result
-from ..plugin_utils.findings import by_value, warning
-from ..plugin_utils.patient import EndedError, PatientAction
-from ..plugin_utils.plan import container
-from ..plugin_utils.plan.build import make_plan
+from ..module_utils._base.errors import NodeError
+from ..module_utils._components.container.engine import ARCHIVE
+from ..module_utils._components.container.service import Service
+from ..module_utils._survey.facts import Survey
+from ..module_utils._transfer.cargo import Cargo
+from ..plugin_utils._ansible.action import Result
+from ..plugin_utils._ansible.long_running import EndedError, PatientAction
+from ..plugin_utils._components.container import plan as container
+from ..plugin_utils._diagnosis.findings import by_value, warning
+from ..plugin_utils._plan.build import make_plan
+from ..plugin_utils._run import transfers
+from ..plugin_utils._run.codec import decode
 
 
 class ActionModule(PatientAction):
@@ -108,12 +108,12 @@ class ActionModule(PatientAction):
         ]
         if lacking:
             saved, (folder, name) = self._long("save", self.image), os.path.split(ARCHIVE)
-            shipment = shipments.Shipment(
+            shipment = transfers.Shipment(
                 Cargo(folder, {name: saved["checksum"]}, {name: saved["size"]}), holder=self.host
             )
             self.store.put("run", "image saved", True)
             for host in (self.host, *lacking):
-                shipments.order(self.store, host, shipment)
+                transfers.order(self.store, host, shipment)
         return {"changed": bool(lacking)}
 
     def _load(self) -> Result:

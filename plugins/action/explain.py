@@ -8,13 +8,13 @@ from pathlib import Path
 
 from ansible import constants
 
-from ..plugin_utils.controller import Action, Result, display
-from ..plugin_utils.explain.causes import explain
-from ..plugin_utils.explain.stream import file_chunks
-from ..plugin_utils.findings import Finding, error
-from ..plugin_utils.report.folder import save, set_aside
-from ..plugin_utils.report.model import make_report
-from ..plugin_utils.report.terminal import summary
+from ..plugin_utils._ansible.action import Action, Result, display
+from ..plugin_utils._diagnosis.explain.causes import explain
+from ..plugin_utils._diagnosis.explain.stream import file_chunks
+from ..plugin_utils._diagnosis.findings import Finding, error
+from ..plugin_utils._report.folder import save, set_aside
+from ..plugin_utils._report.model import make_report
+from ..plugin_utils._report.terminal import summary
 
 
 def _findings(log: str | None) -> list[Finding]:

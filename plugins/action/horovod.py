@@ -6,14 +6,14 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
-from ..module_utils.horovod.recipe import Recipe
-from ..plugin_utils import shipments
-from ..plugin_utils.cache import Cache, Wheels
-from ..plugin_utils.codec import decode
-from ..plugin_utils.controller import Result
-from ..plugin_utils.horovod.recipes import patches
-from ..plugin_utils.patient import EndedError, PatientAction
-from ..plugin_utils.plan.model import FrameworkPlan, HorovodPlan
+from ..module_utils._components.frameworks.recipe import Recipe
+from ..plugin_utils._ansible.action import Result
+from ..plugin_utils._ansible.long_running import EndedError, PatientAction
+from ..plugin_utils._components.frameworks.recipes import patches
+from ..plugin_utils._plan.model import FrameworkPlan, HorovodPlan
+from ..plugin_utils._run import transfers
+from ..plugin_utils._run.cache import Cache, Wheels
+from ..plugin_utils._run.codec import decode
 
 
 class ActionModule(PatientAction):
@@ -64,7 +64,7 @@ class ActionModule(PatientAction):
         store, recipe = self.ringup.store, one.recipe
         files = {name: (checksum, self.cache.path(checksum)) for name, checksum in self._wheels(one).items()}
         holder = store.get("downloader", recipe.key)
-        shipments.order(store, self.host, shipments.from_controller(f"{recipe.work}/wheels", files, holder))
+        transfers.order(store, self.host, transfers.from_controller(f"{recipe.work}/wheels", files, holder))
 
     def _stage(self, one: FrameworkPlan) -> None:
         store, recipe, wheels = self.ringup.store, one.recipe, self._wheels(one)

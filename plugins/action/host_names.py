@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from ..plugin_utils import deliveries
-from ..plugin_utils.controller import Action, Result
+from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._run import file_sync
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        members = deliveries.list_to_send(self.ringup, self.host, "names")
+        members = file_sync.list_to_send(self.ringup, self.host, "names")
         return self.module("ringup.cluster.host_names", {"members": members})

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.controller import Action, Result
+from ..plugin_utils._ansible.action import Action, Result
 
 
 class ActionModule(Action):

@@ -5,9 +5,9 @@ from __future__ import annotations
 import shutil
 from dataclasses import asdict, replace
 
-from ..plugin_utils import lab
-from ..plugin_utils.controller import Action, Result
-from ..plugin_utils.settings import check_shared
+from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._lab import inventory
+from ..plugin_utils._settings.settings import check_shared
 
 
 class ActionModule(Action):
@@ -19,8 +19,8 @@ class ActionModule(Action):
             return {"skipped": True, "msg": "No host of this inventory has ringup_lab_node set."}
         check_shared(settings)
         logins = {h: (str(hostvars[h].get("ansible_host")), str(hostvars[h].get("ansible_port"))) for h in settings}
-        wanted = lab.describe(settings, logins)
-        login = lab.LabLogin(wanted.name)
+        wanted = inventory.describe(settings, logins)
+        login = inventory.LabLogin(wanted.name)
 
         def call(state: str, check: bool = False) -> Result:
             options = {"state": state, "lab": asdict(wanted), "refurnish": not login.knows(wanted), "only_look": check}
@@ -36,14 +36,14 @@ class ActionModule(Action):
         result = call(state, check=True)
         if not result.get("changed") or self._task.check_mode:
             return result
-        pip, proxies = lab.pip_settings(), lab.proxies()
+        pip, proxies = inventory.pip_settings(), inventory.proxies()
         wanted = replace(
             wanted,
             public_key=login.public_key(),
-            ca_bundle=lab.ca_bundle(pip),
+            ca_bundle=inventory.ca_bundle(pip),
             pip_settings=pip,
             proxies=proxies,
-            download_urls=[*wanted.download_urls, *lab.pip_urls(pip)],
+            download_urls=[*wanted.download_urls, *inventory.pip_urls(pip)],
         )
         result = call(state)
         if "host_keys" in result:

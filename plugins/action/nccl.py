@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ..plugin_utils.controller import Action, Result
-from ..plugin_utils.findings import RefusedError
-from ..plugin_utils.gpu.nccl import NcclOffers, choose_nccl, wheel_name
+from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._components.gpu.nccl import NcclOffers, choose_nccl, wheel_name
+from ..plugin_utils._diagnosis.findings import RefusedError
 
 
 class ActionModule(Action):

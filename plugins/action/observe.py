@@ -5,15 +5,18 @@ from __future__ import annotations
 from dataclasses import fields
 from typing import Any
 
-from ..module_utils import launch_trial
-from ..module_utils.allreduce import Allreduce
-from ..module_utils.smoke_result import SmokeResult
-from ..plugin_utils import closer_look, probing, proof, trials
-from ..plugin_utils.codec import decode
-from ..plugin_utils.controller import Action, Result
-from ..plugin_utils.diagnosis.speed import fall
-from ..plugin_utils.findings import warning
-from ..plugin_utils.run import BACKENDS
+from ..module_utils._checks.launch_trial import trial as launch_trial
+from ..module_utils._launch.allreduce import Allreduce
+from ..module_utils._launch.result import SmokeResult
+from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._checks.job_view import requests as closer_look
+from ..plugin_utils._checks.launch_trial import requests as trials
+from ..plugin_utils._checks.launches import requests as proof
+from ..plugin_utils._checks.link_speed import fall
+from ..plugin_utils._checks.mesh import requests as probing
+from ..plugin_utils._diagnosis.findings import warning
+from ..plugin_utils._run.codec import decode
+from ..plugin_utils._run.run import BACKENDS
 
 # Step: its module, the keys that the module's result holds if it could do its work, and the seconds that it may take
 # on a small cluster beyond the deadline in its options.

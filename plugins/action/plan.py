@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.controller import Action, Result, display
-from ..plugin_utils.findings import RefusedError, error, merged
+from ..plugin_utils._ansible.action import Action, Result, display
+from ..plugin_utils._diagnosis.findings import RefusedError, error, merged
 
 
 class ActionModule(Action):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import ssl
 from pathlib import Path
 
-from ..plugin_utils import deliveries
-from ..plugin_utils.controller import Action, Result
+from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._run import file_sync
 
 
 def _authority(path: str) -> str:
@@ -32,7 +32,7 @@ class ActionModule(Action):
             "url": given.proxy,
             "authority": authority,
             "bypass": plan["bypass"],
-            "members": deliveries.list_to_send(self.ringup, self.host, "bypass"),
+            "members": file_sync.list_to_send(self.ringup, self.host, "bypass"),
             "wanted": list(filter(None, (given.pip_index_url, source.get("url")))),
             "users": node["users"] if plan["active"] else [],
             "jobs_get": plan["jobs_get"],

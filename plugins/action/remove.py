@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from ..plugin_utils.controller import Action, Result
-from ..plugin_utils.findings import RefusedError, error, listing
-from ..plugin_utils.plan.frameworks import example_files
+from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._components.frameworks.plan import example_files
+from ..plugin_utils._diagnosis.findings import RefusedError, error, listing
 
 
 class ActionModule(Action):

@@ -6,11 +6,11 @@ import os
 
 from ansible import constants
 
-from ..plugin_utils.controller import Action, Result, display
-from ..plugin_utils.diagnosis.diagnose import diagnose
-from ..plugin_utils.report.folder import save
-from ..plugin_utils.report.model import make_report
-from ..plugin_utils.report.terminal import summary
+from ..plugin_utils._ansible.action import Action, Result, display
+from ..plugin_utils._diagnosis.precedence import diagnose
+from ..plugin_utils._report.folder import save
+from ..plugin_utils._report.model import make_report
+from ..plugin_utils._report.terminal import summary
 
 _COLOURS = {"pass": constants.COLOR_OK, "warn": constants.COLOR_CHANGED, "fail": constants.COLOR_ERROR}
 _ROOT_NOTICE = "The job user is root, so root on one node is now root on all. ringup_user names another."

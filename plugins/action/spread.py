@@ -6,17 +6,17 @@ import math
 import secrets
 from dataclasses import asdict
 
-from ..module_utils.errors import NodeError
-from ..plugin_utils import shipments
-from ..plugin_utils.controller import Result, display
-from ..plugin_utils.patient import PatientAction
-from ..plugin_utils.shipments import Shipment
+from ..module_utils._base.errors import NodeError
+from ..plugin_utils._ansible.action import Result, display
+from ..plugin_utils._ansible.long_running import PatientAction
+from ..plugin_utils._run import transfers
+from ..plugin_utils._run.transfers import Shipment
 
 
 class ActionModule(PatientAction):
     def work(self, step: str) -> Result:
         store, changed = self.ringup.store, False
-        for key, shipment in shipments.awaited(store, self.host).items():
+        for key, shipment in transfers.awaited(store, self.host).items():
             if step == "seed":
                 # With batches, each has its own tree. It keeps its name when a node drops out.
                 store.put(f"tree of {key}", self.host, f"{key} from {self.variables['ansible_play_batch'][0]}")

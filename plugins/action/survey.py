@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from dataclasses import asdict
 
-from ..module_utils.facts import Survey
-from ..plugin_utils.codec import decode
-from ..plugin_utils.controller import Action, Result, keeps_step
-from ..plugin_utils.findings import RefusedError, error
-from ..plugin_utils.plan.container import from_inside
+from ..module_utils._survey.facts import Survey
+from ..plugin_utils._ansible.action import Action, Result, keeps_step
+from ..plugin_utils._components.container.plan import from_inside
+from ..plugin_utils._diagnosis.findings import RefusedError, error
+from ..plugin_utils._run.codec import decode
 
 
 class ActionModule(Action):

@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils import proof
-from ..plugin_utils.controller import Action, Result, display
-from ..plugin_utils.tuning.session import remark, tune
-from ..plugin_utils.tuning.target import NoLaunchError, not_tuned
+from ..plugin_utils._ansible.action import Action, Result, display
+from ..plugin_utils._checks.launches import requests as proof
+from ..plugin_utils._tuning.session import remark, tune
+from ..plugin_utils._tuning.target import NoLaunchError, not_tuned
 
 
 class ActionModule(Action):

@@ -56,8 +56,8 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils.explain import causes
-from ..plugin_utils.explain.stream import text_chunks
+from ..plugin_utils._diagnosis.explain import causes
+from ..plugin_utils._diagnosis.explain.stream import text_chunks
 
 
 def explain(output: Any) -> list[dict[str, Any]]:

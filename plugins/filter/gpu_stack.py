@@ -93,9 +93,9 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..plugin_utils.findings import RefusedError
-from ..plugin_utils.gpu.request import read_hosts, read_pins
-from ..plugin_utils.gpu.stack import plan_stack
+from ..plugin_utils._components.gpu.request import read_hosts, read_pins
+from ..plugin_utils._components.gpu.stack import plan_stack
+from ..plugin_utils._diagnosis.findings import RefusedError
 
 
 def gpu_stack(hosts: Any, **pins: Any) -> dict[str, Any]:

@@ -68,7 +68,7 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
-from ..module_utils.nccl_tests import parse
+from ..module_utils._launch.parsers.nccl_tests import parse
 
 
 def nccl_tests(output: Any) -> list[dict[str, Any]]:

@@ -38,9 +38,9 @@ from ansible import constants
 from ansible.errors import AnsibleError
 from ansible.plugins.lookup import LookupBase
 
-from ..plugin_utils.controller import current_run, keeps_step, refuse_late_start
-from ..plugin_utils.findings import RefusedError
-from ..plugin_utils.questions import QUESTIONS
+from ..plugin_utils._ansible.action import current_run, keeps_step, refuse_late_start
+from ..plugin_utils._diagnosis.findings import RefusedError
+from ..plugin_utils._run.flags import QUESTIONS
 
 
 class LookupModule(LookupBase):  # type: ignore[misc]

@@ -59,8 +59,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import background, offline
-from ..module_utils.errors import run_module
+from ..module_utils._base import background
+from ..module_utils._base.errors import run_module
+from ..module_utils._components.bundle import repository
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
@@ -69,11 +70,11 @@ def work(module: AnsibleModule) -> dict[str, Any]:
         return {"changed": True}
     if given["step"] == "collect":
         wanted = (given["names"], given["with_gpus"], given["index_url"])
-        return background.attend(f"{offline.COLLECTED}.work", lambda: offline.collect(*wanted), given["first"])
+        return background.attend(f"{repository.COLLECTED}.work", lambda: repository.collect(*wanted), given["first"])
     if given["digest"]:
-        offline.use(given["digest"], given["names"])
+        repository.use(given["digest"], given["names"])
     else:
-        offline.drop()
+        repository.drop()
     return {"changed": True}
 
 

@@ -86,8 +86,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import config_files
-from ..module_utils.errors import run_module
+from ..module_utils._base.errors import run_module
+from ..module_utils._components import config_files
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

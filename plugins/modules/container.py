@@ -66,10 +66,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import background, paths
-from ..module_utils.container import build, readiness, service
-from ..module_utils.container.engine import Engine, discard
-from ..module_utils.errors import done, run_module
+from ..module_utils._base import background, paths
+from ..module_utils._base.errors import done, run_module
+from ..module_utils._components.container import build, readiness, service
+from ..module_utils._components.container.engine import Engine, discard
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -56,9 +56,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import run_module
-from ..module_utils.examine.machine import machine
-from ..module_utils.examine.visit import views
+from ..module_utils._base.errors import run_module
+from ..module_utils._checks.job_view.machine import machine
+from ..module_utils._checks.job_view.visit import views
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

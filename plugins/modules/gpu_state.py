@@ -34,8 +34,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import run_module
-from ..module_utils.gpu.state import gpu_state
+from ..module_utils._base.errors import run_module
+from ..module_utils._checks.gpu_state.state import gpu_state
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -55,9 +55,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import done, run_module
-from ..module_utils.gridengine import node, objects
-from ..module_utils.gridengine.cell import QUEUE, Cell
+from ..module_utils._base.errors import done, run_module
+from ..module_utils._components.gridengine import node, objects
+from ..module_utils._schedulers.gridengine.cell import QUEUE, Cell
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -58,9 +58,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import config_files, homes
-from ..module_utils.errors import run_module
-from ..module_utils.member_lists import sent_or_stored
+from ..module_utils._base.errors import run_module
+from ..module_utils._components import config_files
+from ..module_utils._components.member_lists import sent_or_stored
+from ..module_utils._components.ssh import homes
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

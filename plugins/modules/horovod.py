@@ -69,10 +69,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import background, config_files
-from ..module_utils.errors import run_module
-from ..module_utils.horovod import build, environment
-from ..module_utils.horovod.recipe import Recipe
+from ..module_utils._base import background
+from ..module_utils._base.errors import run_module
+from ..module_utils._components import config_files
+from ..module_utils._components.frameworks import build, environment
+from ..module_utils._components.frameworks.recipe import Recipe
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

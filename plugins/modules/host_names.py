@@ -39,9 +39,11 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import config_files, files, names
-from ..module_utils.errors import run_module
-from ..module_utils.member_lists import sent_or_stored
+from ..module_utils._base import files
+from ..module_utils._base.errors import run_module
+from ..module_utils._components import config_files
+from ..module_utils._components.member_lists import sent_or_stored
+from ..module_utils._components.ssh import names
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -54,8 +54,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import keys, paths
-from ..module_utils.errors import run_module
+from ..module_utils._base import paths
+from ..module_utils._base.errors import run_module
+from ..module_utils._components.ssh import keys
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -39,8 +39,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import job_sshd
-from ..module_utils.errors import run_module
+from ..module_utils._base.errors import run_module
+from ..module_utils._components.ssh import job_sshd
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -55,9 +55,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import run_module
-from ..module_utils.lab import lifecycle
-from ..module_utils.lab.spec import Lab
+from ..module_utils._base.errors import run_module
+from ..module_utils._lab import lifecycle
+from ..module_utils._lab.spec import Lab
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -52,8 +52,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import run_module
-from ..module_utils.launch_trial import Targets, compare_shells, trials
+from ..module_utils._base.errors import run_module
+from ..module_utils._checks.launch_trial.trial import Targets, compare_shells, trials
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

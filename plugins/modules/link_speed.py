@@ -53,9 +53,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import options
-from ..module_utils.errors import run_module
-from ..module_utils.speed.conduct import conduct, start
+from ..module_utils._base import options
+from ..module_utils._base.errors import run_module
+from ..module_utils._checks.link_speed.conduct import conduct, start
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

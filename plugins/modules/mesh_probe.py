@@ -137,8 +137,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import logins, mesh, options, runs
-from ..module_utils.errors import NodeError, run_module
+from ..module_utils._base import options, run_processes
+from ..module_utils._base.errors import NodeError, run_module
+from ..module_utils._checks.mesh import logins
+from ..module_utils._checks.mesh import probe as mesh
 
 
 def _probe(given: dict[str, Any]) -> dict[str, Any]:
@@ -165,7 +167,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     if module.check_mode:
         return {"skipped": True, "msg": "Check mode opens no port."}
     if given["state"] == "absent":
-        return {"ended": runs.end(run_id)}
+        return {"ended": run_processes.end(run_id)}
     if given["state"] == "probed":
         return _probe(given)
     address, lifetime = options.address(given["address"]), options.positive("lifetime", given["lifetime"])

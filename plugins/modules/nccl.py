@@ -55,8 +55,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import done, run_module
-from ..module_utils.gpu import nccl
+from ..module_utils._base.errors import done, run_module
+from ..module_utils._components.gpu import nccl
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

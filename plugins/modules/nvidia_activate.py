@@ -53,8 +53,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import done, run_module
-from ..module_utils.gpu.activate import activate
+from ..module_utils._base.errors import done, run_module
+from ..module_utils._components.gpu.activate import activate
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -57,8 +57,10 @@ from urllib.parse import unquote, urlsplit
 from ansible.module_utils.basic import AnsibleModule
 from ansible.module_utils.urls import open_url
 
-from ..module_utils import apt_sources, config_files, downloads
-from ..module_utils.errors import NodeError, run_module
+from ..module_utils._base.errors import NodeError, run_module
+from ..module_utils._components import config_files
+from ..module_utils._components.gpu import apt_sources
+from ..module_utils._components.proxy import downloads
 
 
 def _fetch(url: str) -> bytes:

@@ -60,8 +60,8 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import options, ports
-from ..module_utils.errors import NodeError, run_module
+from ..module_utils._base import options, ports
+from ..module_utils._base.errors import NodeError, run_module
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

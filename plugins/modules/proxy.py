@@ -64,10 +64,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import done, run_module
-from ..module_utils.member_lists import sent_or_stored
-from ..module_utils.proxy import settings
-from ..module_utils.proxy.check import check
+from ..module_utils._base.errors import done, run_module
+from ..module_utils._components.member_lists import sent_or_stored
+from ..module_utils._components.proxy import settings
+from ..module_utils._components.proxy.check import check
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

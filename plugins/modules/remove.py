@@ -68,9 +68,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import done, run_module
-from ..module_utils.removal import jobs
-from ..module_utils.removal.node import CellUse, Removal
+from ..module_utils._base.errors import done, run_module
+from ..module_utils._removal import jobs
+from ..module_utils._removal.node import CellUse, Removal
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -181,10 +181,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import options, runs
-from ..module_utils.errors import NodeError, run_module
-from ..module_utils.smoke import Launch, smoke
-from ..module_utils.smoke_result import Host
+from ..module_utils._base import options, run_processes
+from ..module_utils._base.errors import NodeError, run_module
+from ..module_utils._launch.launch import Launch, smoke
+from ..module_utils._launch.result import Host
 
 
 def _host(given: dict[str, Any]) -> Host:
@@ -206,7 +206,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     if module.check_mode:
         return {"skipped": True, "msg": "Check mode launches nothing."}
     if given.pop("state") == "absent":
-        return {"ended": runs.end(given["run_id"])}
+        return {"ended": run_processes.end(given["run_id"])}
     given["hosts"] = [_host(host) for host in given["hosts"]]
     options.positive("the number of hosts", len(given["hosts"]))
     for name, least in (("timeout", 1), ("max_bytes", 16), ("step", 2)):

@@ -70,10 +70,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils import background, options
-from ..module_utils.errors import run_module
-from ..module_utils.spread import agent, tree
-from ..module_utils.spread.cargo import Cargo
+from ..module_utils._base import background, options
+from ..module_utils._base.errors import run_module
+from ..module_utils._transfer import agent, tree
+from ..module_utils._transfer.cargo import Cargo
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

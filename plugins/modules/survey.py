@@ -61,9 +61,9 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import run_module
-from ..module_utils.survey.collect import collect
-from ..module_utils.survey.written import fingerprints
+from ..module_utils._base.errors import run_module
+from ..module_utils._survey.collect import collect
+from ..module_utils._survey.fingerprints import fingerprints
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

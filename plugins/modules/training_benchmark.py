@@ -45,10 +45,10 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils.errors import run_module
-from ..module_utils.smoke import Launch
-from ..module_utils.smoke_result import Host
-from ..module_utils.training import train
+from ..module_utils._base.errors import run_module
+from ..module_utils._launch.launch import Launch
+from ..module_utils._launch.result import Host
+from ..module_utils._launch.training import train
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:

@@ -13,10 +13,10 @@ import rig
 import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
-from plugins.module_utils.horovod.build import compile_source
-from plugins.module_utils.horovod.tools import sha256
-from plugins.plugin_utils.horovod import recipes
-from plugins.plugin_utils.settings import Settings
+from plugins.module_utils._components.frameworks.build import compile_source
+from plugins.module_utils._components.frameworks.tools import sha256
+from plugins.plugin_utils._components.frameworks import recipes
+from plugins.plugin_utils._settings.settings import Settings
 
 
 def main(work):

@@ -8,10 +8,10 @@ import sys
 import pytest
 from support import native
 
-from plugins.module_utils import carry
-from plugins.module_utils.rank import sweep
-from plugins.module_utils.smoke import RANK_MODULES
-from plugins.module_utils.smoke_result import Host, judge
+from plugins.module_utils._base import remote_code
+from plugins.module_utils._launch.launch import RANK_MODULES
+from plugins.module_utils._launch.rank import sweep
+from plugins.module_utils._launch.result import Host, judge
 
 ALONE = """
 class Alone:
@@ -26,7 +26,7 @@ class Alone:
 def launch(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libraries")
     native.standin_gpu_libraries(folder)
-    load = carry.program(RANK_MODULES, "say", event="loaded")
+    load = remote_code.program(RANK_MODULES, "say", event="loaded")
 
     def run(folders=(str(folder),), **env):
         script = f"{load}\n{ALONE}\nsweep = sys.modules[{sweep.__name__!r}]\nsweep.World = Alone\n"

@@ -8,13 +8,14 @@ from contextlib import contextmanager
 import pytest
 from support import native
 
-from plugins.module_utils import carry, nccl_log
-from plugins.module_utils.rank import libmpi, libnccl, pattern
+from plugins.module_utils._base import remote_code
+from plugins.module_utils._launch.parsers import nccl_log
+from plugins.module_utils._launch.rank import libmpi, libnccl, pattern
 
 RANK = """
 import signal, time
 signal.alarm(20)
-libnccl, pattern = (sys.modules[f"plugins.module_utils.rank.{name}"] for name in ("libnccl", "pattern"))
+libnccl, pattern = (sys.modules[f"plugins.module_utils._launch.rank.{name}"] for name in ("libnccl", "pattern"))
 
 class Alone:
     rank, size = 0, 1
@@ -40,7 +41,7 @@ except libnccl.GpuError as error:
 def rank(tmp_path_factory):
     folder = tmp_path_factory.mktemp("libraries")
     native.standin_gpu_libraries(folder)
-    script = carry.program([pattern, libmpi, nccl_log, libnccl], "GpuError") + RANK
+    script = remote_code.program([pattern, libmpi, nccl_log, libnccl], "GpuError") + RANK
 
     @contextmanager
     def start(fault, seconds):

@@ -24,18 +24,18 @@ from ansible.module_utils.basic import AnsibleModule
 from support.lab import ROOT
 from support.surveys import node, plan, settings
 
-from plugins.module_utils import config_files
-from plugins.module_utils.allreduce import Allreduce, row
-from plugins.module_utils.facts import PciDevice
-from plugins.module_utils.horovod.environment import activate
-from plugins.module_utils.mesh import Blocked
-from plugins.module_utils.smoke_result import SmokeResult
-from plugins.module_utils.speed.search import Speed, Speeds
-from plugins.module_utils.training import RankTiming, TrainingResult
-from plugins.plugin_utils.diagnosis.observations import Observations, Probe
-from plugins.plugin_utils.findings import Finding, RefusedError
-from plugins.plugin_utils.report.folder import save
-from plugins.plugin_utils.report.model import make_report
+from plugins.module_utils._checks.link_speed.search import Speed, Speeds
+from plugins.module_utils._checks.mesh.probe import Blocked
+from plugins.module_utils._components import config_files
+from plugins.module_utils._components.frameworks.environment import activate
+from plugins.module_utils._launch.allreduce import Allreduce, row
+from plugins.module_utils._launch.result import SmokeResult
+from plugins.module_utils._launch.training import RankTiming, TrainingResult
+from plugins.module_utils._survey.facts import PciDevice
+from plugins.plugin_utils._checks.observations import Observations, Probe
+from plugins.plugin_utils._diagnosis.findings import Finding, RefusedError
+from plugins.plugin_utils._report.folder import save
+from plugins.plugin_utils._report.model import make_report
 
 PUBLIC_MODULES = ("port_check", "mesh_probe", "smoke_allreduce")
 HOSTS = ["node1", "node2"]

@@ -20,9 +20,9 @@ from released import interface
 from support.lab import ROOT
 from support.surveys import node, plan
 
-from plugins.module_utils.horovod.recipe import pins_of
-from plugins.plugin_utils.bundle import archive, contents
-from plugins.plugin_utils.cache import Cache
+from plugins.module_utils._components.frameworks.recipe import pins_of
+from plugins.plugin_utils._components.bundle import archive, contents
+from plugins.plugin_utils._run.cache import Cache
 
 
 def add(cache, *names):

@@ -4,10 +4,10 @@ from dataclasses import asdict, replace
 
 from support.surveys import node, plan, provisioned
 
-from plugins.module_utils.facts import Account, Hostfile
-from plugins.module_utils.survey.hostfile import compare
-from plugins.plugin_utils.run import Run
-from plugins.plugin_utils.store import Store
+from plugins.module_utils._survey.facts import Account, Hostfile
+from plugins.module_utils._survey.hostfile import compare
+from plugins.plugin_utils._run.run import Run
+from plugins.plugin_utils._run.store import Store
 
 
 def with_hostfile(one, text):

@@ -2,8 +2,8 @@
 
 import json
 
-from plugins.module_utils.rank.sweep import MARK
-from plugins.module_utils.smoke_result import Host
+from plugins.module_utils._launch.rank.sweep import MARK
+from plugins.module_utils._launch.result import Host
 
 RULE = "-" * 74
 HOSTS = [Host(f"node{n}", f"node{n}", f"node{n}", 1) for n in (1, 2, 3)]

@@ -10,11 +10,12 @@ from support.relations import canonical, debian, nvidia
 from support.relations.package import Package
 from support.surveys import node, plan
 
-from plugins.module_utils import apt, apt_sources, paths
-from plugins.module_utils.facts import PciDevice, Platform
-from plugins.module_utils.gpu import driver, kernel, libraries, pins
-from plugins.module_utils.gpu.state_facts import GpuState
-from plugins.module_utils.survey import gpu as survey
+from plugins.module_utils._base import paths
+from plugins.module_utils._checks.gpu_state.model import GpuState
+from plugins.module_utils._components.gpu import apt_sources, driver, libraries, pins
+from plugins.module_utils._platform.debian import apt, kernel
+from plugins.module_utils._survey import gpu as survey
+from plugins.module_utils._survey.facts import PciDevice, Platform
 
 KERNEL = os.uname().release
 MACHINES = {"amd64": "x86_64", "arm64": "aarch64"}

@@ -7,10 +7,10 @@ bandwidths, the noise, and the seconds that a launch takes.
 import math
 import random
 
-from plugins.module_utils.smoke_result import Problem
-from plugins.plugin_utils.settings import Settings
-from plugins.plugin_utils.tuning.knobs import knobs_for
-from plugins.plugin_utils.tuning.search import search
+from plugins.module_utils._launch.result import Problem
+from plugins.plugin_utils._settings.settings import Settings
+from plugins.plugin_utils._tuning.knobs import knobs_for
+from plugins.plugin_utils._tuning.search import search
 
 LARGEST = 2**27
 SIZES = [*(16**power for power in range(1, 7)), LARGEST]

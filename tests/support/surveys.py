@@ -5,11 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from plugins.module_utils.facts import Account, Interface, Platform, Route, Ssh, Survey
-from plugins.plugin_utils.findings import RefusedError
-from plugins.plugin_utils.plan.build import make_plan
-from plugins.plugin_utils.plan.model import Node, Request
-from plugins.plugin_utils.settings import read_settings
+from plugins.module_utils._survey.facts import Account, Interface, Platform, Route, Ssh, Survey
+from plugins.plugin_utils._diagnosis.findings import RefusedError
+from plugins.plugin_utils._plan.build import make_plan
+from plugins.plugin_utils._plan.model import Node, Request
+from plugins.plugin_utils._settings.settings import read_settings
 
 DEBIAN_12 = Platform("Debian", "12", "x86_64", "6.1.0-40-amd64")
 

@@ -10,12 +10,15 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support import surveys
 
-from plugins.module_utils import apt, apt_sources, names, nccl_tests, openpgp
-from plugins.module_utils.facts import Account, Interface
-from plugins.module_utils.gridengine import objects
-from plugins.plugin_utils.findings import RefusedError
-from plugins.plugin_utils.plan.network import address_of, choose_network
-from plugins.plugin_utils.settings import VARIABLES
+from plugins.module_utils._components.gpu import apt_sources
+from plugins.module_utils._components.gridengine import objects
+from plugins.module_utils._components.ssh import names
+from plugins.module_utils._launch.parsers import nccl_tests
+from plugins.module_utils._platform.debian import apt, openpgp
+from plugins.module_utils._survey.facts import Account, Interface
+from plugins.plugin_utils._diagnosis.findings import RefusedError
+from plugins.plugin_utils._plan.network import address_of, choose_network
+from plugins.plugin_utils._settings.settings import VARIABLES
 
 AWKWARD = st.sampled_from([*" \t\n\r\0\x85\u2028;|&$`'\"\\#,=@:/-*!%", "\nPort 1", " -oProxyCommand=x", "$(x)"])
 PLAUSIBLE = st.sampled_from(["a", "7", "root", "/opt/a", "http://a:1", "10.0.0.0/8", "2.13.0", "a:/b", "pytorch"])

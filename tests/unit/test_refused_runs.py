@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from plugins.plugin_utils.inventory import unreadable
+from plugins.plugin_utils._ansible.inventory import unreadable
 
 SMOKE = "ringup.cluster.run_smoke"
 INI = "[cluster]\nnode1\nnode2\n"

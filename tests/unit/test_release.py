@@ -14,11 +14,11 @@ from released import interface
 from support.lab import NAMES, ROOT
 from support.surveys import node, plan
 
-from plugins.module_utils.allreduce import Allreduce
-from plugins.plugin_utils.bundle import archive, contents
-from plugins.plugin_utils.cache import Cache
-from plugins.plugin_utils.codec import decode
-from plugins.plugin_utils.report.folder import last_pass, set_aside
+from plugins.module_utils._launch.allreduce import Allreduce
+from plugins.plugin_utils._components.bundle import archive, contents
+from plugins.plugin_utils._report.folder import last_pass, set_aside
+from plugins.plugin_utils._run.cache import Cache
+from plugins.plugin_utils._run.codec import decode
 
 RELEASED = ROOT / "tests/released/0.1.0"
 PYTORCH = {"frameworks": ["pytorch"]}

@@ -6,8 +6,8 @@ import re
 import pytest
 from support.lab import NAMES
 
-from plugins.plugin_utils.bundle import archive
-from plugins.plugin_utils.cache import Cache
+from plugins.plugin_utils._components.bundle import archive
+from plugins.plugin_utils._run.cache import Cache
 
 
 @pytest.fixture(scope="module")

@@ -3,7 +3,7 @@ import os
 
 import pytest
 
-from plugins.module_utils.files import with_block
+from plugins.module_utils._base.files import with_block
 from roles.plan.files.restore_blocks import restore
 
 BLOCK = with_block("", "10.0.0.2 node1\n", "hosts", True).encode()

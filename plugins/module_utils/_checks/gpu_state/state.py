@@ -1,0 +1,109 @@
+"""What a node's GPUs, their driver and its RDMA ports are doing at this moment. It needs no root."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+from collections.abc import Collection
+from xml.etree import ElementTree
+
+from ..._base import paths
+from ..._base.commands import run, tail, which
+from ..._base.files import peek
+from .model import Gpu, GpuState
+
+_MIB = 2**20
+# The driver and an idle context take less. Processes in another container show only by their memory.
+_IDLE_MEMORY = 1024 * _MIB
+# A desktop's programs that open a compute context, mostly for video. A job that renders has their type too, C+G.
+_DESKTOP_PROGRAMS = re.compile(
+    r"(?:gnome|cosmic|xdg-desktop-portal)-[\w-]+|kwin_\w+|plasmashell|Xorg|Xwayland|nautilus|ptyxis|loupe|papers"
+    r"|snapd-desktop-integration|firefox(?:-bin|-esr)?|chrome|chromium|msedge|brave|code|steamwebhelper"
+)
+# Every program that is built on Chromium draws through such a process.
+_BROWSER_HELPER = " --type=gpu-process"
+
+
+def loaded_version() -> str:
+    in_proc = re.search(r"\s(\d{3}\.[\d.]+)\s", peek("/proc/driver/nvidia/version"))
+    return peek("/sys/module/nvidia/version") or (in_proc[1] if in_proc else "")
+
+
+def nouveau_loaded() -> bool:
+    return os.path.exists("/sys/module/nouveau")
+
+
+def _memory(element: ElementTree.Element, path: str) -> int:
+    amount = element.findtext(path, "").partition(" ")[0]
+    return int(amount) * _MIB if amount.isdigit() else 0
+
+
+def _is_desktop(process: ElementTree.Element) -> bool:
+    command = process.findtext("process_name", "")
+    program = os.path.basename(command.partition(" ")[0])
+    return process.findtext("type") == "G" or _BROWSER_HELPER in command or bool(_DESKTOP_PROGRAMS.fullmatch(program))
+
+
+def desktop_only(report: str) -> set[str]:
+    """From `nvidia-smi -q -x`, the UUIDs of the GPUs on which a desktop explains every process and the memory."""
+    try:
+        gpus = ElementTree.fromstring(report).findall("gpu")
+    except ElementTree.ParseError:
+        return set()
+    found = set()
+    for gpu in gpus:
+        processes = gpu.findall("processes/process_info")
+        unexplained = _memory(gpu, "fb_memory_usage/used") - sum(_memory(one, "used_memory") for one in processes)
+        if processes and all(map(_is_desktop, processes)) and unexplained <= _IDLE_MEMORY:
+            found.add(gpu.findtext("uuid", ""))
+    return found
+
+
+def parse_gpus(table: str, in_use: str, desktops: Collection[str] = (), mig_modes: str = "") -> list[Gpu]:
+    partitioned = re.findall(r"^(\S+), Enabled\b", mig_modes, re.MULTILINE)
+    gpus = []
+    for line in table.splitlines():
+        fields = [field.strip() for field in line.split(",")]
+        if len(fields) == 3:
+            uuid, name, mebibytes = fields
+            used = int(mebibytes) * _MIB if mebibytes.isdigit() else 0
+            occupied = uuid in in_use or used > _IDLE_MEMORY
+            gpus.append(Gpu(name, busy=occupied and uuid not in desktops, mig=uuid in partitioned))
+    return gpus
+
+
+def _gpus() -> tuple[list[Gpu], str]:
+    if not which("nvidia-smi"):
+        return [], "nvidia-smi is not installed"
+    form = "--format=csv,noheader,nounits"
+    told = run(["nvidia-smi", "--query-gpu=uuid,name,memory.used", form], 60)
+    if not told.ok:
+        return [], "nvidia-smi hangs" if told.timed_out else " ".join(tail(told.stdout + told.stderr, 2).split())
+    in_use = run(["nvidia-smi", "--query-compute-apps=gpu_uuid", form], 60).stdout
+    # Asked apart, since a driver from before MIG refuses the whole query.
+    mig_modes = run(["nvidia-smi", "--query-gpu=uuid,mig.mode.current", form], 20).stdout
+    desktops: set[str] = set()
+    # Only the full report lists graphics processes, and it is slow.
+    if any(gpu.busy for gpu in parse_gpus(told.stdout, in_use)):
+        desktops = desktop_only(run(["nvidia-smi", "-q", "-x"], 30).stdout)
+    gpus = parse_gpus(told.stdout, in_use, desktops, mig_modes)
+    return gpus, "" if gpus else "nvidia-smi lists no GPU"
+
+
+def active_rdma_ports() -> list[str]:
+    states = sorted(glob.glob("/sys/class/infiniband/*/ports/*/state"))
+    return [f"{path.split('/')[4]}:{path.split('/')[6]}" for path in states if peek(path).endswith(" ACTIVE")]
+
+
+def gpu_state() -> GpuState:
+    gpus, error = _gpus()
+    return GpuState(
+        driver=loaded_version(),
+        gpus=gpus,
+        error=error,
+        nouveau=nouveau_loaded(),
+        fabric_manager=run(["systemctl", "is-active", "--quiet", "nvidia-fabricmanager"]).ok,
+        rdma_ports=active_rdma_ports(),
+        reboot_for=peek(paths.REBOOT_PENDING),
+    )

@@ -1,0 +1,127 @@
+"""The settings of a node's GPUs, PCI bridges, RDMA ports and services that make jobs hang or crawl."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import struct
+from collections.abc import Sequence
+
+from ..._base import ports
+from ..._base.commands import run, which
+from ..._base.files import peek
+from ..._components.gpu import apt_sources
+from ..._platform.debian import openpgp
+from ..gpu_state.state import active_rdma_ports
+from .model import Machine
+
+RENDEZVOUS_PORT = 29500
+_PCI_DEVICES = "/sys/bus/pci/devices"
+_ACS_CAPABILITY = 0x000D
+_ACS_REDIRECTS = 0b1100
+_RETIRED_KEY, _CURRENT_KEYS = "7FA2AF80", ("3BF863CC", "8793F200")
+_NVIDIA = "0x10de"
+_FABRIC_MANAGER = "nvidia-fabricmanager"
+
+
+def _bytes(path: str) -> bytes:
+    try:
+        with open(path, "rb") as source:
+            return source.read()
+    except OSError:
+        return b""
+
+
+def redirects(config: bytes) -> bool:
+    """Whether a bridge's configuration space has ACS send peer-to-peer traffic up to the processor."""
+    at, seen = 0x100, set()
+    while 0x100 <= at <= len(config) - 8 and at not in seen:
+        seen.add(at)
+        header, _, control = struct.unpack_from("<IHH", config, at)
+        if header & 0xFFFF == _ACS_CAPABILITY:
+            return bool(control & _ACS_REDIRECTS)
+        at = header >> 20
+    return False
+
+
+def acs_bridges(devices: Sequence[str]) -> list[str]:
+    """Those of the PCI switches above the devices. Traffic that reaches a root port is at the processor anyway."""
+    found = set()
+    for device in devices:
+        folder = os.path.dirname(os.path.realpath(device))
+        while os.path.exists(f"{os.path.dirname(folder)}/config"):
+            if redirects(_bytes(f"{folder}/config")):
+                found.add(os.path.basename(folder))
+            folder = os.path.dirname(folder)
+    return sorted(found)
+
+
+def is_below_grace(device: str) -> bool:
+    """Whether the device's root port is NVIDIA's own."""
+    parent = os.path.dirname(os.path.realpath(device))
+    while os.path.exists(f"{os.path.dirname(parent)}/config"):
+        parent = os.path.dirname(parent)
+    return peek(f"{parent}/vendor") == _NVIDIA
+
+
+def on_metal(cpuinfo: str) -> bool:
+    """Only x86 has a flag for a guest. Elsewhere, a machine that cannot tell is not taken for metal."""
+    if flags := re.search(r"^flags\s*:(.*)", cpuinfo, re.MULTILINE):
+        return "hypervisor" not in flags[1].split()
+    return run(["systemd-detect-virt", "--vm"], 10).stdout.strip() == "none"
+
+
+def roce_gids(port: str) -> list[int] | None:
+    """None for an InfiniBand or iWARP port."""
+    if peek(f"{port}/link_layer") != "Ethernet" or "RNIC" in peek(f"{port}/../../node_type"):
+        return None
+    indexes = [name for name in os.listdir(f"{port}/gids") if ":0000:ffff:" in peek(f"{port}/gids/{name}")]
+    return sorted(int(name) for name in indexes if peek(f"{port}/gid_attrs/types/{name}") == "RoCE v2")
+
+
+def key_fault(sources: Sequence[apt_sources.Source]) -> str:
+    for source in (one for one in sources if "/compute/cuda/repos" in one.uri):
+        named = [source.signed_by] if source.signed_by.startswith("/") else []
+        if named and not os.path.exists(named[0]):
+            return f"its key file {named[0]} is missing"
+        files = named or ["/etc/apt/trusted.gpg", *glob.glob("/etc/apt/trusted.gpg.d/*")]
+        keys = {one[-8:] for path in files for one in openpgp.fingerprints(_bytes(path))}
+        if _RETIRED_KEY in keys and not keys.intersection(_CURRENT_KEYS):
+            return f"apt has only its retired key {_RETIRED_KEY}"
+    return ""
+
+
+def _query(question: str) -> list[str]:
+    told = run(["nvidia-smi", question, "--format=csv,noheader"], 10)
+    return told.stdout.split() if told.ok else []
+
+
+def _restarted_under_jobs(unit: str) -> bool:
+    since = re.search(r"ActiveEnterTimestampMonotonic=(\d+)", unit)
+    stats = (peek(f"/proc/{pid}/stat").rpartition(")")[2].split() for pid in _query("--query-compute-apps=pid"))
+    starts = [int(fields[19]) / os.sysconf("SC_CLK_TCK") for fields in stats if fields]
+    return bool(since and starts and min(starts) < int(since[1]) / 1e6)
+
+
+def machine(gpu_slots: Sequence[str]) -> Machine:
+    devices = [f"{_PCI_DEVICES}/{slot}" for slot in gpu_slots]
+    # A virtual machine needs its IOMMU and ACS. So does Grace, where ConnectX-8's Data Direct depends on redirects.
+    if devices and (not on_metal(peek("/proc/cpuinfo")) or any(map(is_below_grace, devices))):
+        devices = []
+    has_driver = bool(gpu_slots and which("nvidia-smi"))
+    unit = run(["systemctl", "show", _FABRIC_MANAGER], 10).stdout if has_driver else ""
+    folders = {name: "/sys/class/infiniband/{}/ports/{}".format(*name.split(":")) for name in active_rdma_ports()}
+    gids = {name: roce_gids(folder) for name, folder in folders.items()}
+    return Machine(
+        compute_modes=_query("--query-gpu=compute_mode") if has_driver else [],
+        iommu_translates=any(peek(f"{device}/iommu_group/type").startswith("DMA") for device in devices),
+        acs_bridges=acs_bridges(devices),
+        peer_memory=any(os.path.exists(f"/sys/module/{name}") for name in ("nvidia_peermem", "nv_peer_mem")),
+        rdma_ports=list(folders),
+        roce_gids={name: indexes for name, indexes in gids.items() if indexes is not None},
+        fabric_manager_at_boot="UnitFileState=disabled" not in unit,
+        fabric_manager_restarted="ActiveState=active" in unit and _restarted_under_jobs(unit),
+        repository_key_fault=key_fault(apt_sources.site_sources()),
+        rendezvous_holder=next((one.holder for one in ports.listeners(RENDEZVOUS_PORT)), ""),
+    )

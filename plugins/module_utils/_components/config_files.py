@@ -1,0 +1,112 @@
+"""Making a set of files, blocks, links and folders what they should be, in one pass."""
+
+from __future__ import annotations
+
+import os
+import shlex
+import stat
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._base import files, paths
+from .._base.commands import must
+from .._base.errors import NodeError
+
+
+@dataclass(frozen=True)
+class Entry:
+    path: str
+    content: str | None = None
+    block: str | None = None
+    first: bool = False
+    # Of the block, for the service that puts it back after a boot.
+    keep_copy: bool = False
+    link: str | None = None
+    only: Sequence[str] | None = None
+    absent: bool = False
+    mode: str | None = None
+    validate: str | None = None
+    uid: int | None = None
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    before: str
+    after: str
+
+    def as_diff(self) -> dict[str, str]:
+        before, after = (text.encode(errors="replace").decode() for text in (self.before, self.after))
+        return {"before_header": self.path, "after_header": self.path, "before": before, "after": after}
+
+
+def result(changes: Sequence[Change], diff: bool) -> dict[str, Any]:
+    """A module's result for these changes."""
+    outcome: dict[str, Any] = {"changed": bool(changes), "changed_paths": [change.path for change in changes]}
+    if diff:
+        outcome["diff"] = [change.as_diff() for change in changes]
+    return outcome
+
+
+def _remove(path: str, check_mode: bool) -> list[Change]:
+    if not os.path.lexists(path):
+        return []
+    change = Change(path, files.peek(path) + "\n", "")
+    if not check_mode:
+        os.unlink(path)
+    return [change]
+
+
+def _link(path: str, target: str, check_mode: bool) -> list[Change]:
+    if os.path.islink(path) and os.readlink(path) == target:
+        return []
+    if os.path.lexists(path):
+        raise NodeError(f"{path} should become a link to {target}, but something else is there. Move it away.")
+    if not check_mode:
+        files.make_folders(os.path.dirname(path))
+        os.symlink(target, path)
+    return [Change(path, "", f"link to {target}\n")]
+
+
+def _prune(folder: str, keep: Sequence[str], check_mode: bool) -> list[Change]:
+    names = set(os.listdir(folder) if os.path.isdir(folder) else ()) - set(keep)
+    return [change for name in sorted(names) for change in _remove(os.path.join(folder, name), check_mode)]
+
+
+def _text(entry: Entry, check_mode: bool) -> list[Change]:
+    before = files.read(entry.path)
+    if entry.block is None:
+        after = entry.content or ""
+        mode: int | None = int(entry.mode or "0644", 8)
+    else:
+        after = files.with_block(before or "", entry.block, entry.path, entry.first)
+        mode = int(entry.mode, 8) if entry.mode and before is None else None
+        if not after:
+            return _remove(entry.path, check_mode) if before else []
+    if after == before and (mode is None or stat.S_IMODE(os.stat(entry.path).st_mode) == mode):
+        return []
+    if not check_mode:
+        command = shlex.split(entry.validate or "")
+        validate = (lambda draft: must([word.replace("%s", draft) for word in command])) if command else None
+        try:
+            files.write(entry.path, after, mode, validate, entry.uid)
+        except OSError as error:
+            raise NodeError(f"{entry.path} cannot be written, and is unchanged: {error.strerror}.") from None
+    return [Change(entry.path, before or "", after)]
+
+
+def apply(entries: Iterable[Entry], check_mode: bool) -> list[Change]:
+    changes = []
+    for entry in entries:
+        if entry.absent:
+            changes += _remove(entry.path, check_mode)
+        elif entry.link is not None:
+            changes += _link(entry.path, entry.link, check_mode)
+        elif entry.only is not None:
+            changes += _prune(entry.path, entry.only, check_mode)
+        else:
+            changes += _text(entry, check_mode)
+            if entry.keep_copy:
+                changes += _text(Entry(f"{paths.BLOCKS}/{os.path.basename(entry.path)}", block=entry.block), check_mode)
+    return changes

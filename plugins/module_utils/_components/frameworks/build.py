@@ -1,0 +1,186 @@
+"""On one node of each kind: downloading the wheels, and compiling Horovod against them."""
+
+from __future__ import annotations
+
+import glob
+import json
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..._base import files
+from ..._base.commands import SYSTEM_PATH, must, run, tail
+from ..._base.errors import NodeError
+from ..._launch import mpi_prefix
+from ..._survey.system import memory_available
+from ..._transfer.cargo import sha256
+from ..proxy import downloads
+from . import environment
+from .compiler_log import first_error
+from .recipe import Recipe, pins_of
+from .tools import PYTHON, logged, must_log, pip
+
+# The distribution's plain mpicxx is an alternative, which may point at MPICH.
+_OPEN_MPI_COMPILER = "/usr/bin/mpicxx.openmpi"
+_COMPILER_MEMORY = 2.5 * 2**30
+_ASK_TENSORFLOW = "import tensorflow as tf; print(tf.sysconfig.get_build_info().get('cuda_version'))"
+_ASK_TORCH = (
+    "import json, torch; print(json.dumps([torch.version.cuda, getattr(torch._C, '_cuda_getArchFlags', str)()]))"
+)
+
+
+def _pip_variables(recipe: Recipe, extra_index: str | None = None) -> dict[str, str]:
+    # In the environment and not on the command line, where a password in a URL would show. /tmp may be small.
+    variables = {"PIP_INDEX_URL": recipe.index_url, "PIP_EXTRA_INDEX_URL": extra_index, "TMPDIR": recipe.work}
+    return {**downloads.for_pip(), **{name: value for name, value in variables.items() if value}}
+
+
+def _checksums(folder: str) -> dict[str, str]:
+    return {os.path.basename(path): sha256(path) for path in sorted(glob.glob(f"{folder}/*.whl"))}
+
+
+def download(recipe: Recipe, pins: Sequence[str]) -> dict[str, Any]:
+    """`pins` are the versions that other nodes have already, if any do."""
+    wheels, tools, constraints = (f"{recipe.work}/{name}" for name in ("wheels", "tools", "constraints.txt"))
+    must_log("No virtual environment can be made", [PYTHON, "-m", "venv", "--clear", tools])
+    files.write(constraints, "".join(f"{pin}\n" for pin in pins))
+    output = ""
+    for candidate in recipe.candidates:
+        shutil.rmtree(wheels, ignore_errors=True)
+        # An older pip would build a source package with what is installed here, which is next to nothing.
+        options = ["--use-pep517", "--prefer-binary", "--progress-bar=off"]
+        options += ["--wheel-dir", wheels, "--constraint", constraints]
+        command = pip(f"{tools}/bin/python", "wheel", *options, candidate.requirement, *recipe.packages)
+        ok, output = logged(command, _pip_variables(recipe, candidate.extra_index))
+        if ok and recipe.alone:
+            ok, output = logged(
+                pip(f"{tools}/bin/python", "wheel", *options, "--no-deps", *recipe.alone), _pip_variables(recipe)
+            )
+        if ok:
+            return {"wheels": _checksums(wheels)}
+        # Under a constraint, pip calls a version that it cannot find a conflict.
+        if not re.search(
+            f"(No matching distribution found for|Cannot install) {re.escape(candidate.requirement)}", output
+        ):
+            break
+    errors = re.findall(r"ERROR: .*", output)
+    raise NodeError(
+        f"pip cannot get the packages: {' '.join(line[:300] for line in errors[-2:]) or tail(output, 3)} "
+        "Check the versions in the ringup_ variables, and the node's pip settings or ringup_pip_index_url.",
+        finding="horovod-build",
+    )
+
+
+def jobs(cores: int, memory: int) -> int:
+    return max(1, min(cores, int(memory / _COMPILER_MEMORY)))
+
+
+def unsupported(capabilities: Sequence[str], arch_flags: str) -> list[str]:
+    """The compute capabilities that a build cannot run on. Binary code serves the later ones of its major version."""
+    binary, ptx = ([int(n) for n in re.findall(rf"{kind}_(\d+)", arch_flags)] for kind in ("sm", "compute"))
+
+    def runs_on(number: int) -> bool:
+        return any(one // 10 == number // 10 and one <= number for one in binary) or any(one <= number for one in ptx)
+
+    return [one for one in capabilities if not runs_on(int(one.replace(".", "")))]
+
+
+def _check_torch(recipe: Recipe, venv: str) -> None:
+    cuda, flags = json.loads(must([f"{venv}/bin/python", "-c", _ASK_TORCH], 600).splitlines()[-1])
+    lacking = unsupported(recipe.target["capabilities"].split(), flags or "")
+    if lacking or str(cuda).split(".")[0] != recipe.target["cuda"].split(".")[0]:
+        raise NodeError(
+            f"This PyTorch is built for CUDA {cuda} and {flags or 'no GPU'}, but the cluster has CUDA "
+            f"{recipe.target['cuda']} and GPUs of capability {recipe.target['capabilities']}. "
+            "Set ringup_pytorch_version.",
+            finding="horovod-build",
+        )
+
+
+def _check_tensorflow(recipe: Recipe, venv: str) -> None:
+    cuda = must([f"{venv}/bin/python", "-c", _ASK_TENSORFLOW], 600).split()[-1].split(".")[0]
+    if cuda != recipe.target["cuda"].split(".")[0]:
+        raise NodeError(
+            f"This TensorFlow is built for CUDA {cuda}, but the cluster has CUDA {recipe.target['cuda']}. "
+            "Set ringup_cuda_version or ringup_tensorflow_version.",
+            finding="horovod-build",
+        )
+
+
+def _download_source(recipe: Recipe, venv: str, folder: str) -> str:
+    files.write(f"{folder}/source.txt", recipe.target["source"] + "\n")
+    options = ["--no-deps", "--no-build-isolation", "--no-binary=horovod", "--require-hashes", "--dest", folder]
+    command = pip(f"{venv}/bin/python", "download", *options, "--requirement", f"{folder}/source.txt")
+    # pip checks the hash before it runs anything from the archive. It would demand hashes of a site's constraints too.
+    must_log("Horovod's source cannot be had", command, {**_pip_variables(recipe), "PIP_CONSTRAINT": os.devnull})
+    return glob.glob(f"{folder}/*.tar.gz")[0]
+
+
+def _patched(archive: str, patches: Mapping[str, str], tree: str) -> str:
+    os.mkdir(tree)
+    must(["tar", "--no-same-owner", "--strip-components=1", "-xf", archive, "-C", tree], 600)
+    for _, text in sorted(patches.items()):
+        must(["patch", "--strip=1", "--forward", "--fuzz=0", f"--directory={tree}"], stdin=text)
+    return tree
+
+
+def _nccl_home(python: str, folder: str) -> dict[str, str]:
+    """The framework's own NCCL, so that a process loads only one. Its wheel lacks the name that linkers look for."""
+    for home in run([python, "-c", "import nvidia.nccl; print(*nvidia.nccl.__path__)"], 60).stdout.split():
+        files.make_folders(f"{folder}/nccl/lib")
+        os.symlink(f"{home}/include", f"{folder}/nccl/include")
+        os.symlink(f"{home}/lib/libnccl.so.2", f"{folder}/nccl/lib/libnccl.so")
+        return {"HOROVOD_NCCL_HOME": f"{folder}/nccl"}
+    return {}
+
+
+def toolchain(prefix: str) -> str:
+    """No debug symbols, and no path of this environment, so that the wheel serves every later one."""
+    paths = ["$ORIGIN/../../torch/lib", "$ORIGIN/../../nvidia/nccl/lib"]
+    paths += [f"{prefix}/lib", f"{prefix}/lib64", *mpi_prefix.companions(prefix)] if prefix else []
+    lines = [f'set(CMAKE_{kind}_FLAGS_RELWITHDEBINFO "-O2 -DNDEBUG" CACHE STRING "")' for kind in ("CXX", "CUDA")]
+    if not prefix and os.path.exists(_OPEN_MPI_COMPILER):
+        lines.append(f'set(MPI_CXX_COMPILER "{_OPEN_MPI_COMPILER}" CACHE FILEPATH "")')
+    return "\n".join(
+        [*lines, "set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)", f'set(CMAKE_INSTALL_RPATH "{";".join(paths)}")\n']
+    )
+
+
+def compile_source(recipe: Recipe, python: str, archive: str, patches: Mapping[str, str], folder: str) -> str:
+    """Patch Horovod's source, compile it against the framework of `python`, and return the wheel's path."""
+    tree, prefix = _patched(archive, patches, f"{folder}/tree"), recipe.target["mpi_prefix"]
+    files.write(f"{folder}/toolchain.cmake", toolchain(prefix))
+    tool_homes = filter(None, (prefix, recipe.build_variables.get("CUDA_HOME")))
+    variables = {
+        **recipe.build_variables,
+        **_nccl_home(python, folder),
+        **(mpi_prefix.environment(prefix) if prefix else {}),
+        "PATH": ":".join([*(f"{home}/bin" for home in tool_homes), SYSTEM_PATH]),
+        "TMPDIR": folder,
+        "MAKEFLAGS": f"-j{jobs(len(os.sched_getaffinity(0)), memory_available())}",
+        "CMAKE_TOOLCHAIN_FILE": f"{folder}/toolchain.cmake",
+    }
+    options = ["--verbose", "--no-deps", "--no-index", "--no-build-isolation", "--wheel-dir", f"{folder}/out"]
+    ok, output = logged(["nice", *pip(python, "wheel", *options, tree)], variables)
+    if not ok:
+        raise NodeError(
+            f"Horovod does not compile: {first_error(output) or tail(output, 3)} "
+            f"(the log is {recipe.work}/compile/log). Choose another version of the framework.",
+            finding="horovod-build",
+        )
+    return glob.glob(f"{folder}/out/*.whl")[0]
+
+
+def compile_horovod(recipe: Recipe, wheels: dict[str, str], patches: Mapping[str, str]) -> dict[str, Any]:
+    venv, folder = recipe.environment(pins_of(wheels)), f"{recipe.work}/horovod"
+    environment.fill(recipe, wheels)
+    if recipe.target["cuda"]:
+        (_check_torch if recipe.framework == "pytorch" else _check_tensorflow)(recipe, venv)
+    shutil.rmtree(folder, ignore_errors=True)
+    wheel = compile_source(recipe, f"{venv}/bin/python", _download_source(recipe, venv, folder), patches, folder)
+    built = {os.path.basename(wheel): sha256(wheel)}
+    os.replace(wheel, f"{recipe.work}/wheels/{os.path.basename(wheel)}")
+    shutil.rmtree(folder)
+    return {"wheels": built}

@@ -1,0 +1,121 @@
+"""A framework's virtual environment. A new one is made beside the one in use, and takes over only when it works."""
+
+from __future__ import annotations
+
+import glob
+import os
+import re
+import shutil
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from ..._base import files, paths
+from ..._base.errors import NodeError
+from ..._base.ports import process_ids
+from ..._launch import mpi_prefix
+from ..._transfer.cargo import Cargo
+from .. import config_files
+from ..config_files import Entry
+from .recipe import ENVIRONMENTS, WORK, Recipe, pins_of
+from .tools import PYTHON, must_log, pip
+
+_IMPORTS = {"pytorch": "import torch, horovod.torch.mpi_lib_v2", "tensorflow": "import horovod.tensorflow.keras"}
+# With Keras 3, training can end without an error while the ranks' weights differ.
+_LEGACY_KERAS = "import os; os.environ.setdefault('TF_USE_LEGACY_KERAS', '1')\n"
+# Job users cannot write bytecode here. Some packages ship files that do not compile, so failures pass.
+# The packages' own tests are a fifth of the source, and no job imports them.
+_COMPILE = """import compileall, re, sys
+compileall.compile_dir(sys.prefix + "/lib", rx=re.compile("/tests/"), quiet=2, workers=0)"""
+_FILLED, _READY = ".ringup-filled", ".ringup-ready"
+
+
+def installed() -> dict[str, dict[str, Any]]:
+    """The environments in use that are still there, by framework."""
+    state = files.read_state(paths.FRAMEWORKS_STATE, paths.FRAMEWORKS_FORMAT).get("environments", {})
+    return {name: one for name, one in state.items() if os.path.exists(f"{one['path']}/{_READY}")}
+
+
+def _checked(recipe: Recipe, wheels: Mapping[str, str]) -> list[str]:
+    cargo = Cargo(f"{recipe.work}/wheels", dict(wheels), {})
+    if broken := [name for name in wheels if not cargo.has(name)]:
+        raise NodeError(f"{broken[0]} did not arrive whole. Check the free space under {WORK}, and run again.")
+    return list(map(cargo.path, wheels))
+
+
+def _install(recipe: Recipe, venv: str, wheels: Mapping[str, str]) -> None:
+    command = pip(
+        f"{venv}/bin/python",
+        "install",
+        "--no-index",
+        "--no-deps",
+        "--no-compile",
+        "--force-reinstall",
+        *_checked(recipe, wheels),
+    )
+    must_log("The wheels cannot be installed", command, {"PIP_CONFIG_FILE": os.devnull, "TMPDIR": recipe.work})
+
+
+def fill(recipe: Recipe, wheels: Mapping[str, str]) -> None:
+    """Everything but Horovod."""
+    venv = recipe.environment(pins_of(dict(wheels)))
+    if os.path.exists(f"{venv}/{_FILLED}"):
+        return
+    files.make_folders(ENVIRONMENTS)
+    must_log("No virtual environment can be made", [PYTHON, "-m", "venv", "--clear", venv])
+    _install(recipe, venv, {name: checksum for name, checksum in wheels.items() if not name.startswith("horovod-")})
+    if recipe.framework == "tensorflow":
+        files.write(f"{glob.glob(f'{venv}/lib/python*/site-packages')[0]}/ringup-keras.pth", _LEGACY_KERAS)
+    files.write(f"{venv}/{_FILLED}", "")
+
+
+def stage(recipe: Recipe, wheels: Mapping[str, str]) -> dict[str, Any]:
+    pins = pins_of(dict(wheels))
+    venv = recipe.environment(pins)
+    if not os.path.exists(f"{venv}/{_READY}"):
+        fill(recipe, wheels)
+        _install(recipe, venv, {name: checksum for name, checksum in wheels.items() if name.startswith("horovod-")})
+        must_log("The packages cannot be compiled", [f"{venv}/bin/python", "-W", "ignore", "-c", _COMPILE])
+        for_mpi = mpi_prefix.environment(prefix) if (prefix := recipe.target["mpi_prefix"]) else {}
+        imports = [f"{venv}/bin/python", "-c", _IMPORTS[recipe.framework]]
+        must_log("The new environment does not work", imports, for_mpi)
+        # An environment that is taken for ready must survive a power cut.
+        must_log("The environment cannot be written", ["sync", "--file-system", venv])
+        files.write(f"{venv}/{_READY}", "")
+    return {"environment": {"recipe": recipe.key, "path": venv, "pins": pins}}
+
+
+def _in_use() -> set[str]:
+    """The environments that a process was started from, or has loaded a library of."""
+    texts = (files.peek(f"/proc/{pid}/{part}") for pid in process_ids() for part in ("cmdline", "maps"))
+    return {path for text in texts for path in re.findall(rf"{ENVIRONMENTS}/[\w-]+", text)}
+
+
+def _python(path: str, venv: str) -> Entry:
+    return Entry(path, content=f'#!/bin/sh\n# Written by ringup.cluster.\nexec {venv}/bin/python "$@"\n', mode="0755")
+
+
+def activate(staged: Mapping[str, dict[str, Any]], order: Sequence[str], check_mode: bool) -> list[config_files.Change]:
+    """Put the staged environments in use. `python` and `horovodrun` are those of the first framework in `order`."""
+    environments = {**installed(), **staged}
+    default = next((name for name in order if name in environments), None)
+    if default is None:
+        return []
+    state = files.state_text(paths.FRAMEWORKS_FORMAT, default=default, environments=environments)
+    entries = [_python(f"{paths.JOB_BIN}/python", environments[default]["path"])]
+    for name, one in environments.items():
+        entries += [
+            _python(f"{paths.JOB_BIN}/python-{name}", one["path"]),
+            _python(f"/opt/ringup/{name}/python", one["path"]),
+        ]
+        entries.append(Entry(f"{paths.JOB_BIN}/horovodrun-{name}", link="mpirun"))
+    entries.append(Entry(f"{paths.JOB_BIN}/horovodrun", link="mpirun"))
+    if not os.path.lexists("/usr/local/bin/horovodrun"):
+        entries.append(Entry("/usr/local/bin/horovodrun", link=f"{paths.JOB_BIN}/horovodrun"))
+    changes = config_files.apply([*entries, Entry(paths.FRAMEWORKS_STATE, content=state)], check_mode)
+    if staged and not check_mode:
+        keep = {one["path"] for one in environments.values()} | _in_use()
+        for name in staged:
+            for folder in {*glob.glob(f"{ENVIRONMENTS}/{name}-*"), *glob.glob(f"{WORK}/{name}-*")} - keep:
+                files.remove(f"{folder}/{_READY}")
+                shutil.rmtree(folder)
+    return changes

@@ -1,0 +1,150 @@
+"""Grid Engine's packages and daemons on a node, and the module files. A daemon that runs is never restarted."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import resource
+import time
+from collections.abc import Sequence
+
+from ..._base import files, paths
+from ..._base.commands import must, run
+from ..._base.errors import NodeError
+from ..._launch import mpi_prefix
+from ..._platform.debian import apt
+from ..._schedulers.gridengine.cell import Cell
+from .. import config_files
+from ..config_files import Entry
+from ..frameworks import environment
+
+MODULES = "/opt/ringup/modulefiles"
+_PROCESSES = {"master": "sge_qmaster", "exec": "sge_execd"}
+_MODULE = """#%Module1.0
+# Written by ringup.cluster.
+module-whatis "Horovod for {name}"
+conflict horovod
+prepend-path PATH /opt/ringup/{name}
+# Two jobs on one node would bind their ranks to the same cores.
+setenv OMPI_MCA_hwloc_base_binding_policy none
+setenv PRTE_MCA_hwloc_default_binding_policy none
+"""
+_PROFILE = f"""# Written by ringup.cluster.
+case ":${{MODULEPATH:-}}:" in
+*:{MODULES}:*) ;;
+*) export MODULEPATH="${{MODULEPATH:+$MODULEPATH:}}{MODULES}" ;;
+esac
+"""
+
+
+def is_own_cell() -> bool:
+    return bool(files.read_state(paths.GRIDENGINE_STATE, paths.GRIDENGINE_FORMAT).get("own_cell"))
+
+
+def install(cell: Cell, master: str, packages: Sequence[str], makes_cell: bool, check_mode: bool) -> list[str]:
+    lacking = apt.lacking(packages)
+    if lacking and not check_mode:
+        if makes_cell:
+            files.write_state(paths.GRIDENGINE_STATE, paths.GRIDENGINE_FORMAT, own_cell=True)
+        answers = {
+            "gridengineconfig": "boolean true",
+            "gridenginecell": f"string {cell.name}",
+            "gridenginemaster": f"string {master}",
+        }
+        must(
+            ["debconf-set-selections"], stdin="".join(f"gridengine-common shared/{k} {v}\n" for k, v in answers.items())
+        )
+        apt.ensure(packages)
+    return [f"install {', '.join(lacking)}"] if lacking else []
+
+
+def start(daemon: str, check_mode: bool) -> list[str]:
+    """`master` or `exec`."""
+    if run(["pgrep", "-x", _PROCESSES[daemon]]).ok:
+        return []
+    if not check_mode:
+        must(["systemctl", "daemon-reload"])
+        must(["systemctl", "enable", f"gridengine-{daemon}"])
+        # systemd takes an init script that once ran for a service that runs.
+        must(["systemctl", "restart", f"gridengine-{daemon}"], 300)
+    return [f"start gridengine-{daemon}"]
+
+
+def stop(daemon: str, check_mode: bool) -> list[str]:
+    running = ["-x", _PROCESSES[daemon]]
+    if not run(["pgrep", *running]).ok:
+        return []
+    if not check_mode:
+        # For an init script, `disable --now` stops nothing; and the script cannot always find the master's process.
+        run(["systemctl", "disable", f"gridengine-{daemon}"])
+        run(["systemctl", "stop", f"gridengine-{daemon}"], 120)
+        run(["pkill", *running])
+        deadline = time.monotonic() + 60
+        while run(["pgrep", *running]).ok:
+            if time.monotonic() > deadline:
+                raise NodeError(f"{_PROCESSES[daemon]} does not end. Kill it, and run again", finding="gridengine")
+            time.sleep(0.5)
+    return [f"stop gridengine-{daemon}"]
+
+
+def raise_limits(nofile: int, memlock_kib: int | None, check_mode: bool) -> list[str]:
+    """Jobs inherit the limits of a daemon that runs already. In execd_params they would be multiplied by the slots."""
+    memlock = resource.RLIM_INFINITY if memlock_kib is None else memlock_kib * 1024
+    steps = []
+    for pid in map(int, run(["pgrep", "-x", "sge_execd"]).stdout.split()):
+        for kind, wanted in ((resource.RLIMIT_NOFILE, nofile), (resource.RLIMIT_MEMLOCK, memlock)):
+            with contextlib.suppress(OSError):
+                soft, hard = resource.prlimit(pid, kind)
+                if max(soft, wanted, key=_size) != soft:
+                    if not check_mode:
+                        resource.prlimit(pid, kind, (wanted, max(hard, wanted, key=_size)))
+                    steps = ["raise the limits of sge_execd"]
+    return steps
+
+
+def _size(limit: int) -> float:
+    return math.inf if limit == resource.RLIM_INFINITY else limit
+
+
+def check_submissions(cell: Cell, script: str, check_mode: bool) -> list[str]:
+    """The script lies beside the file that names it, since other submit hosts may share that folder."""
+    entries = [Entry(cell.check, content=script, mode="0755"), Entry(cell.requests, block=f"-jsv {cell.check}")]
+    return [f"write {change.path}" for change in config_files.apply(entries, check_mode)]
+
+
+def await_master(cell: Cell) -> None:
+    deadline = time.monotonic() + 30
+    while not cell.attempt("-sh").ok and time.monotonic() < deadline:
+        time.sleep(0.5)
+    cell.must("-sh")
+
+
+def mpi_lines(prefix: str) -> str:
+    folders = [f"{prefix}/lib", *mpi_prefix.companions(prefix)]
+    lines = [f"prepend-path PATH {prefix}/bin", f"prepend-path LD_LIBRARY_PATH {':'.join(folders)}"]
+    lines += [f"setenv {name} {value}" for name, value in mpi_prefix.variables(prefix).items()]
+    return "".join(f"{line}\n" for line in lines)
+
+
+def module_files(prefix: str | None, check_mode: bool) -> list[str]:
+    """In Tcl, which Environment Modules and Lmod both read."""
+    names = list(environment.installed())
+    mpi = mpi_lines(prefix) if prefix else ""
+    entries = [Entry(f"{MODULES}/horovod/{name}", content=_MODULE.format(name=name) + mpi) for name in names]
+    if default := files.read_state(paths.FRAMEWORKS_STATE, paths.FRAMEWORKS_FORMAT).get("default"):
+        entries.append(Entry(f"{MODULES}/horovod/.version", content=f'#%Module1.0\nset ModulesVersion "{default}"\n'))
+    entries += [
+        Entry(f"{MODULES}/horovod", only=[*names, ".version"]),
+        Entry(paths.MODULES_PROFILE, content=_PROFILE),
+    ]
+    return [f"write {change.path}" for change in config_files.apply(entries, check_mode)]
+
+
+def make_locks(check_mode: bool) -> list[str]:
+    rules = files.peek(paths.GPU_LOCK_RULES)
+    if all(os.path.exists(line.split()[1]) for line in rules.splitlines() if line[:1] in "df"):
+        return []
+    if not check_mode:
+        must(["systemd-tmpfiles", "--create", paths.GPU_LOCK_RULES])
+    return ["make the GPUs' locks"]

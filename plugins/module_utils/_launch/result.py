@@ -1,0 +1,196 @@
+"""Judging what the ranks of a smoke test said."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import re
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from . import allreduce, lost_ranks
+from .allreduce import Allreduce
+from .parsers import nccl_tests
+from .rank.pattern import MOST_COUNTED
+from .rank.sweep import MARK
+
+_CONSEQUENCE = re.compile(
+    "remote process exited|closed by remote peer|reset by peer|Horovod has been shut down|NCCL did not finish"
+)
+_MOST_WARNINGS = 8
+
+
+@dataclass(frozen=True)
+class Host:
+    """`name` is what reports call it, `target` what mpirun logs in to, and `hostname` what it calls itself."""
+
+    name: str
+    target: str
+    hostname: str
+    slots: int
+
+
+@dataclass(frozen=True)
+class Problem:
+    kind: str
+    hosts: list[str]
+    detail: str
+
+
+@dataclass(frozen=True)
+class SmokeResult:
+    allreduce: Allreduce
+    problem: Problem | None
+    # The lowest soft limits that any rank on each host saw; -1 is unlimited.
+    limits: dict[str, dict[str, int]]
+    output: str
+    # For each host, NCCL's `version` and `transport`, or the framework's `version` and a digest of the `weights`.
+    libraries: dict[str, dict[str, str | None]] = field(default_factory=dict)
+    # For each host, what NCCL warned of in a run that failed.
+    nccl_warnings: dict[str, list[str]] = field(default_factory=dict)
+
+
+def read_events(output: str, hosts: Sequence[Host]) -> tuple[dict[str, list[dict[str, Any]]], str]:
+    """What the ranks said, by kind and under `all`, with the hosts' inventory names; and all other output."""
+    names = {_short(host.hostname): host.name for host in hosts}
+    events: dict[str, list[dict[str, Any]]] = defaultdict(list)
+    other = []
+    for line in output.splitlines():
+        before, mark, payload = line.partition(MARK)
+        if mark:
+            with contextlib.suppress(ValueError, KeyError):
+                event = json.JSONDecoder().raw_decode(payload)[0]
+                if "host" in event:
+                    event["host"] = names.get(_short(event["host"]), event["host"])
+                events[event["event"]].append(event)
+                events["all"].append(event)
+        elif before.strip():
+            other.append(line)
+    return events, "\n".join(other if len(other) <= 200 else [*other[:150], "[…]", *other[-50:]])
+
+
+def _short(hostname: str) -> str:
+    return hostname.split(".")[0].lower()
+
+
+def _unequal_weights(trained: Sequence[dict[str, Any]]) -> Problem | None:
+    counts = Counter(event["weights"] for event in trained).most_common()
+    if len(counts) > 1:
+        usual = counts[0][0] if counts[0][1] > counts[1][1] else None
+        odd = sorted({event["host"] for event in trained if event["weights"] != usual})
+        return Problem("weights", odd, f"after training, the ranks hold {len(counts)} different sets of weights")
+    if not all(event["learned"] for event in trained):
+        return Problem("weights", [], "training left the weights unchanged, or not finite")
+    return None
+
+
+def lost(hosts: Sequence[Host], events: Mapping[str, list[dict[str, Any]]], output: str) -> Problem | None:
+    """A rank that died or froze. All that the others say then only follows from it."""
+    if death := lost_ranks.died(output):
+        names = [host.name for host in hosts if death[0] == host.target or _short(death[0]) == _short(host.hostname)]
+        return Problem("died", names, death[1])
+    if frozen := lost_ranks.frozen(events["all"]):
+        if len(hosts) > 2 and set(frozen) == {host.name for host in hosts[1:]}:
+            return Problem("froze", [], f"only the ranks on {hosts[0].name} were still heard, so it may be cut off")
+        return Problem("froze", frozen, "its ranks stopped responding, and the others waited for them")
+    return None
+
+
+def _warnings(events: Sequence[dict[str, Any]]) -> dict[str, list[str]]:
+    """By host. The limit is for each rank, so that one cannot crowd out another."""
+    found: dict[str, list[str]] = {}
+    kept: Counter[tuple[str, int | None]] = Counter()
+    for event in events:
+        texts, rank = found.setdefault(event["host"], []), (event["host"], event.get("pid"))
+        if event["text"] not in texts and kept[rank] < _MOST_WARNINGS:
+            texts.append(event["text"])
+            kept[rank] += 1
+    return found
+
+
+def judge(backend: str, hosts: Sequence[Host], output: str, status: int, timeout: int | None) -> SmokeResult:
+    """`timeout` is the deadline if the launch ran into it, and else None."""
+    events, other = read_events(output, hosts)
+    expected = sum(host.slots for host in hosts)
+    joined, wrong = events["joined"], events["wrong"]
+    worlds = {event["world"] for event in joined}
+    ranks = max(worlds, default=0)
+    placed, started = (Counter(event["host"] for event in events[kind]) for kind in ("joined", "started"))
+    finished = len(events["done"]) == len(joined) > 0 and bool(events["row"]) and status == 0
+    misplaced = [host.name for host in hosts if placed[host.name] != host.slots]
+
+    loss = None if finished else lost(hosts, events, output)
+    causes = [one for one in events["error"] if not _CONSEQUENCE.search(one["text"])]
+    if loss and lost_ranks.was_killed(output) and not any(one["host"] in loss.hosts for one in causes):
+        # mpirun names the first process to end. What the survivors then say takes many forms.
+        causes = []
+
+    problem = None
+    if wrong:
+        host_of = {event["rank"]: event["host"] for event in joined}
+        first = min(wrong, key=lambda event: event["bytes"])
+        count = sum(event["count"] for event in wrong)
+        at_least = "at least " if any(event["count"] >= MOST_COUNTED for event in wrong) else ""
+        detail = f"{at_least}{count} elements of the sums are wrong, first at {first['bytes']} bytes"
+        problem = Problem("wrong", sorted({host_of.get(event["rank"], "?") for event in wrong}), detail)
+    elif causes:
+        problem = Problem("error", sorted({one["host"] for one in causes}), causes[0]["text"])
+    elif loss:
+        problem = loss
+    elif events["error"]:
+        # These ranks only noticed that a peer is gone, or silent.
+        problem = Problem("error", [], events["error"][0]["text"])
+    elif backend == "nccl" and timeout and len(joined) == expected:
+        problem = Problem("error", [], f"NCCL did not finish within {timeout} s, although all ranks had started")
+    elif worlds and (worlds != {expected} or (finished and misplaced)):
+        where = ", ".join(f"{count} on {name}" for name, count in sorted(placed.items()))
+        detail = f"{expected} ranks should form one world, but its size is {ranks}, with {where}"
+        problem = Problem("alone" if ranks == 1 < len(joined) else "placement", misplaced, detail)
+    elif not finished:
+        silent = [host.name for host in hosts if not started[host.name]]
+        stage = "before any rank began" if not started else "in MPI_Init" if not joined else "during the all-reduce"
+        if started and silent:
+            stage = f"with no rank on {', '.join(silent)}"
+        how = f"hung until the deadline of {timeout} s" if timeout else f"ended with status {status}"
+        problem = Problem("hang" if timeout else "exit", silent if started else [], f"mpirun {how}, {stage}")
+
+    problem = problem or _unequal_weights([event for event in events["done"] if "weights" in event])
+
+    bad: Counter[int] = Counter()
+    for event in wrong:
+        bad[event["bytes"]] += event["count"]
+    rows = [allreduce.row(e["bytes"], e["seconds"], max(ranks, 1), bad[e["bytes"]]) for e in events["row"]]
+    present = [host.name for host in hosts if placed[host.name]]
+    complete = finished and not misplaced and worlds == {expected}
+    limits: dict[str, dict[str, int]] = {}
+    for event in joined:
+        lowest = limits.setdefault(event["host"], {})
+        for name in ("nofile", "memlock"):
+            lowest[name] = min(event[name], lowest.get(name, -1), key=lambda value: (value < 0, value))
+    result = Allreduce(backend, ranks, present, complete, allreduce.average_busbw(rows), rows)
+    told = ("transport", "version", "weights")
+    libraries = {e["host"]: {key: e[key] for key in told if key in e} for e in events["done"] if "version" in e}
+    return SmokeResult(result, problem, limits, other, libraries, _warnings(events["warning"]) if problem else {})
+
+
+def judge_nccl_tests(hosts: Sequence[Host], output: str, status: int, timeout: int | None) -> SmokeResult:
+    """The run must be one table, of all ranks on all hosts, with every value checked and right."""
+    runs, expected = nccl_tests.parse(output), sum(host.slots for host in hosts)
+    names = {_short(host.hostname): host.name for host in hosts}
+    result = runs[0] if runs else Allreduce("nccl-tests", 0, [], False, 0.0, [])
+    result = replace(result, hosts=[names.get(_short(name), name) for name in result.hosts])
+    absent = [host.name for host in hosts if host.name not in result.hosts]
+    problem = None
+    if len(runs) > 1:
+        problem = Problem("apart", [], f"all_reduce_perf made {len(runs)} separate runs, not one of {expected} ranks")
+    elif wrong := sum(row.wrong or 0 for row in result.rows):
+        problem = Problem("wrong", [], f"all_reduce_perf found {wrong} wrong elements")
+    elif timeout or status or not result.complete:
+        how = f"hung until the deadline of {timeout} s" if timeout else f"ended with status {status}"
+        unfinished = Problem("hang" if timeout else "exit", [], f"all_reduce_perf {how}, without a whole table")
+        problem = lost(hosts, {"all": []}, output) or unfinished
+    elif result.ranks != expected or absent:
+        problem = Problem("apart", absent, f"all_reduce_perf ran {result.ranks} ranks, not {expected} on all hosts")
+    return SmokeResult(replace(result, complete=problem is None), problem, {}, read_events(output, hosts)[1])

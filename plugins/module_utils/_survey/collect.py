@@ -1,0 +1,74 @@
+"""One pass over a node that gathers all that planning and diagnosis need. It changes nothing."""
+
+from __future__ import annotations
+
+import os
+import socket
+import sys
+from collections.abc import Collection, Sequence
+
+from .._base import paths
+from .._base.commands import which
+from .._base.files import peek, read_state, without_block
+from .._components.firewall import rules
+from .._components.frameworks import environment
+from .._components.ssh import names
+from .._platform.debian import apt
+from .._schedulers.gridengine.cell import Cell
+from . import accounts, gpu, hostfile, mpi, network, site_mpi, sshd, system
+from .facts import Environment, Survey
+from .gpu_facts import GpuSoftware
+
+
+def collect(
+    users: Sequence[str],
+    ssh_port: int,
+    mpi_prefix: str | None,
+    known_rosters: Collection[str],
+    cell: Sequence[str] = (),
+) -> Survey:
+    engine = read_state(paths.CONTAINER_STATE, paths.CONTAINER_FORMAT).get("engine", "")
+    roster = read_state(f"{paths.CONTAINER_ETC}/roster.json", paths.ROSTER_FORMAT) if engine else {}
+    roster = roster or read_state(paths.ROSTER, paths.ROSTER_FORMAT)
+    hostname, login_user, interfaces = socket.gethostname(), accounts.login_user(), network.interfaces()
+    groups = accounts.group_members(name[1:] for name in users if name.startswith("@"))
+    job_users = [name for name in users if not name.startswith("@")]
+    job_users += [name for members in groups.values() for name in members]
+    addresses = [interface.address.split("/")[0] for interface in interfaces]
+    ssh = sshd.ssh(ssh_port, job_users, addresses[-1] if addresses else "::1")
+    found = accounts.accounts([*job_users, login_user, *roster.get("users", [])], with_homes=ssh.other is not None)
+    pci, installed = system.pci_devices(), apt.installed()
+    return Survey(
+        hostname=hostname,
+        identity=system.identity(),
+        platform=system.platform(),
+        interfaces=interfaces,
+        routes=network.routes(),
+        fqdn=names.canonical_name(hostname),
+        login_user=login_user,
+        python=sys.executable,
+        cores=len(os.sched_getaffinity(0)),
+        cpu_flags=system.cpu_flags(),
+        memory_available=system.memory_available(),
+        accounts=found,
+        group_members=groups,
+        ssh=ssh,
+        limits=system.limits(),
+        firewall=rules.detect([interface.name for interface in interfaces]),
+        mpi=mpi.mpi(mpi_prefix),
+        site_mpi=site_mpi.site_mpi(found),
+        pci=pci,
+        gpu=gpu.software(installed) if pci else GpuSoftware(toolkits=gpu.toolkits()),
+        environments={name: Environment(**one) for name, one in environment.installed().items()},
+        packages=system.packages_of_interest(installed),
+        site_nccl_conf=system.key_values(without_block(peek("/etc/nccl.conf"), "/etc/nccl.conf")),
+        proxy=network.site_proxy(),
+        bundle=peek(paths.BUNDLE_APT).partition("\n")[0].removeprefix("// "),
+        gridengine=Cell(*(cell or roster.get("stack", {}).get("gridengine", ()))).survey(),
+        engine=engine,
+        engines=[name for name in ("podman", "docker") if which(name)],
+        image_path=os.environ.get("PATH", "") if "RINGUP_CONTAINER" in os.environ else "",
+        hostfile=hostfile.hostfile(f"{paths.CONTAINER_ETC}/hostfile" if engine else paths.HOSTFILE, roster),
+        roster_digest=roster.get("digest", ""),
+        roster=roster if roster and roster.get("digest") not in known_rosters else None,
+    )

@@ -1,0 +1,103 @@
+"""The job container: what it cannot be combined with, its image, and a host as the roles inside it see it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, replace
+
+from ....module_utils._components.container.readiness import OLD_PODMAN_FIX, podman_is_too_old
+from ....module_utils._components.frameworks.recipe import digest
+from ....module_utils._platform.debian.apt import upstream
+from ....module_utils._survey.facts import Survey
+from ..._diagnosis.findings import Finding, by_value, error, odd_ones, spread
+from ..._plan.model import ContainerPlan, Node, Plan, Request
+from ..frameworks import plan as frameworks
+from ..gpu.plan import gpu_ids
+
+_ENGINE_PACKAGES = {"podman": ["podman", "crun"], "docker": ["docker.io"]}
+# The releases whose own podman is too old for GPUs.
+_OLD_PODMAN = {("Ubuntu", "22.04"): "3.4.4"}
+
+
+def _podman_version(survey: Survey) -> str:
+    """The one that the host has or would get. Empty where only the node can tell, or it is new enough."""
+    if survey.image_path:
+        return ""
+    if "podman" in survey.engines:
+        return upstream(survey.packages.get("podman", ""))
+    return _OLD_PODMAN.get((survey.platform.distribution, survey.platform.version), "")
+
+
+def check(request: Request) -> Iterator[Finding]:
+    given, hosts = request.settings, [node.name for node in request.nodes]
+    if not given.container:
+        return
+    if given.bundle:
+        fix = "Unset one of ringup_bundle and ringup_container."
+        yield error("bad-variable", hosts, "A bundle holds no engine and no image.", fix)
+    if sharing := [node.name for node in request.nodes if node.survey.ssh.other]:
+        evidence = f"The site's sshd holds port {given.ssh_port}, where the container's must listen."
+        yield error("port-in-use", sharing, evidence, "Set ringup_ssh_port to a free port.")
+    if other := [node.name for node in request.nodes if node.survey.engine not in ("", given.container)]:
+        yield error(
+            "container", other, "Its jobs run under the other engine.", "First run site without ringup_container."
+        )
+    for node in request.nodes:
+        if given.container == "podman" and gpu_ids(node) and podman_is_too_old(old := _podman_version(node.survey)):
+            evidence = f"Its podman {old} cannot give a container GPUs."
+            yield error("container", [node.name], evidence, f"{OLD_PODMAN_FIX}.")
+    kinds = by_value((node.name, node.survey.platform.architecture) for node in request.nodes)
+    if len(kinds) > 1:
+        yield error("container", odd_ones(kinds), f"One image cannot serve {spread(kinds)}.", "Split the cluster.")
+
+
+def plan(node: Node, has_gpus: bool) -> ContainerPlan | None:
+    engine = node.settings.container
+    if not engine:
+        return None
+    # An engine that is there already may come from other packages. Docker must find the toolkit when it starts.
+    packages = ["nvidia-container-toolkit", "openssh-client"] if has_gpus else ["openssh-client"]
+    if engine not in node.survey.engines:
+        packages += _ENGINE_PACKAGES[engine]
+    return ContainerPlan(engine, packages)
+
+
+def builder(plan: Plan, nodes: dict[str, Node]) -> str:
+    """A GPU node if there is one, since its plan holds CUDA and NCCL."""
+    return max(plan.nodes, key=lambda name: (bool(plan.nodes[name].gpus), nodes[name].survey.cores))
+
+
+def base(node: Node) -> str:
+    platform = node.survey.platform
+    return node.settings.container_base or f"localhost/ringup-base:{platform.distribution.lower()}{platform.version}"
+
+
+def image(plan: Plan, node: Node) -> str:
+    """The user's, or else a name that follows from all that the build puts in."""
+    given, changes = node.settings, plan.nodes[node.name].changes
+    horovod = changes and changes.horovod
+    software = horovod and (
+        [asdict(one.recipe) for one in horovod.frameworks],
+        horovod.packages,
+        frameworks.example_files(),
+    )
+    parts = (base(node), software, plan.stack.get("cuda"), given.cuda_toolkit, given.nccl_version, given.mpi_prefix)
+    return given.container_image or f"localhost/ringup-job:{digest(*parts)}"
+
+
+def from_inside(host: Survey, inside: Survey) -> Survey:
+    """The hardware, the driver and the firewall stay the host's."""
+    gpu = replace(host.gpu, toolkits=inside.gpu.toolkits, nccl=inside.gpu.nccl)
+    platform = replace(inside.platform, container=True)
+    return replace(
+        inside, platform=platform, gpu=gpu, firewall=host.firewall, login_user=host.login_user, engine=host.engine
+    )
+
+
+def with_image(node: Node, building: Survey) -> Survey:
+    """A host, which has its engine by now, as if it had the software of the image that is being built."""
+    host = replace(node.survey, engines=[str(node.settings.container)])
+    platform = replace(host.platform, distribution=building.platform.distribution, version=building.platform.version)
+    gpu = replace(host.gpu, toolkits=building.gpu.toolkits, nccl=building.gpu.nccl)
+    software = {"packages": building.packages, "environments": building.environments, "mpi": building.mpi}
+    return replace(host, platform=platform, gpu=gpu, **software)  # type: ignore[arg-type]

@@ -1,0 +1,29 @@
+"""The platforms that the roles support."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from ...module_utils._survey.facts import Platform
+
+ARCHITECTURES = ("x86_64", "aarch64")
+
+
+@dataclass(frozen=True)
+class Release:
+    open_mpi: str
+    python: str
+    java: str = "openjdk-17-jre-headless"
+
+
+RELEASES = {
+    ("Debian", "12"): Release(open_mpi="4.1", python="3.11"),
+    ("Debian", "13"): Release(open_mpi="5.0", python="3.13", java="openjdk-21-jre-headless"),
+    ("Ubuntu", "22.04"): Release(open_mpi="4.1", python="3.10"),
+    ("Ubuntu", "24.04"): Release(open_mpi="4.1", python="3.12"),
+    ("Ubuntu", "26.04"): Release(open_mpi="5.0", python="3.14", java="openjdk-21-jre-headless"),
+}
+
+
+def release_of(platform: Platform) -> Release | None:
+    return RELEASES.get((platform.distribution, platform.version))

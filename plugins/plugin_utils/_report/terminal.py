@@ -1,0 +1,76 @@
+"""A report as the lines that close a run."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from ...module_utils._launch.allreduce import Allreduce
+from .._checks.launches.scaling import Point
+from .._diagnosis.findings import Finding, listing
+from .._run.codec import decode
+from .model import Report
+
+_MOST_FINDINGS = 20
+
+
+def size(count: int) -> str:
+    for unit, scale in (("GiB", 2**30), ("MiB", 2**20), ("KiB", 2**10)):
+        if count >= scale:
+            return f"{count / scale:.4g} {unit}"
+    return f"{count} B"
+
+
+def table(entry: dict[str, Any]) -> Iterator[str]:
+    result = decode(Allreduce, entry)
+    state = f", NCCL {entry['version']} over {entry['transport']}" if "transport" in entry else ""
+    state += "" if result.complete else ", incomplete"
+    yield f"{result.backend} all-reduce, {result.ranks} ranks on {listing(result.hosts) or 'no host'}{state}"
+    yield f"{'size':>10} {'time (us)':>12} {'algbw (GB/s)':>13} {'busbw (GB/s)':>13} {'wrong':>7}"
+    for row in result.rows:
+        wrong = "-" if row.wrong is None else row.wrong
+        yield f"{size(row.bytes):>10} {row.time_us:>12.1f} {row.algbw:>13.3f} {row.busbw:>13.3f} {wrong:>7}"
+    if "weights" in entry:
+        yield f"After training, the ranks' weights {'differ' if ',' in entry['weights'] else 'are equal'}."
+
+
+def scaling_table(points: Sequence[Point]) -> Iterator[str]:
+    yield f"Training a {points[0].model} on synthetic images; times are one step's on the rank with most work"
+    yield f"{'ranks':>18} {'images/s':>10} {'efficiency':>11} {'input (ms)':>11} {'rest (ms)':>10}"
+    for point in points:
+        most = max(point.per_rank, key=lambda one: one.input_s + one.compute_s)
+        ranks, rest = point.ranks if point.horovod else "1, without Horovod", most.compute_s + most.sync_s
+        efficiency = "-" if point.efficiency is None else f"{point.efficiency:.0%}"
+        times = f"{most.input_s * 1e3:>11.1f} {rest * 1e3:>10.1f}"
+        yield f"{ranks:>18} {point.images_per_second:>10.1f} {efficiency:>11} {times}"
+
+
+def links_line(links: dict[str, Any]) -> str:
+    pairs = len({frozenset((one["source"], one["target"])) for one in links["speeds"]})
+    which = ", a sample that touches every node" if links["sampled"] else ""
+    slowest = min(one["gbs"] for one in links["speeds"])
+    return f"Links measured: {pairs}{which}. Their median is {links['median']:.3g} GB/s, the slowest {slowest:.3g}."
+
+
+def _plain(text: str) -> str:
+    """What a host said must not move the cursor or change colours."""
+    return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
+
+
+def finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
+    for finding in findings[:_MOST_FINDINGS]:
+        where = f" on {listing(finding.hosts)}" if finding.hosts else ""
+        yield _plain(f"{finding.severity}: {finding.id}{where}: {finding.evidence}")
+        if finding.fix:
+            yield _plain(f"    {finding.fix}")
+    if len(findings) > _MOST_FINDINGS:
+        yield f"The report has {len(findings) - _MOST_FINDINGS} more findings."
+
+
+def summary(report: Report) -> str:
+    parts = ["\n".join(table(entry)) for entry in report.allreduce if entry["rows"]]
+    parts += ["\n".join(scaling_table(report.scaling))] if report.scaling else []
+    parts += [links_line(report.links)] if report.links["speeds"] else []
+    parts += ["\n".join(finding_lines(report.findings))] if report.findings else []
+    return "".join(f"\n{part}\n" for part in parts)

@@ -1,0 +1,33 @@
+"""What each node runs, as far as the run has seen it."""
+
+from __future__ import annotations
+
+from ...module_utils._platform.debian.apt import upstream
+from .._checks.job_view.interfaces import mtu_of
+from .._checks.job_view.software import KEY_PACKAGES, LIBNCCL
+from .._checks.observations import Observations
+from .._plan.model import Plan
+
+
+def versions(seen: Observations, plan: Plan, host: str) -> dict[str, str]:
+    survey, view = seen.nodes[host].survey, seen.views.get(host)
+    found = {
+        "Distribution": f"{survey.platform.distribution} {survey.platform.version}",
+        "Kernel": survey.platform.kernel,
+        "MTU": str(mtu_of(seen, plan, host)),
+        "Open MPI": survey.mpi.version or upstream(survey.packages.get("openmpi-bin", "")),
+        "Driver": seen.gpus[host].driver if host in seen.gpus else "",
+    }
+    for result in seen.smoke:
+        if host in result.libraries:
+            name = result.allreduce.backend.removeprefix("horovod-").replace("pytorch", "torch").replace("nccl", "NCCL")
+            found[name] = (result.libraries[host]["version"] or "").partition("+")[0]
+    if view:
+        found["Open MPI"] = view.mpi_version.removeprefix("Open MPI ")
+        found["NCCL"] = view.libraries[LIBNCCL].version if LIBNCCL in view.libraries else ""
+        for python in reversed(view.pythons.values()):
+            found |= {
+                "Python": python.version,
+                **{k: v.partition("+")[0] for k, v in python.packages.items() if k in KEY_PACKAGES},
+            }
+    return {name: value for name, value in found.items() if value}
