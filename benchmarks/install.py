@@ -87,13 +87,13 @@ def main() -> None:
             rounds.append({**times, "empty cache": site(Path(cache)), "filled cache": site(Path(cache))})
         print(", ".join(f"{name} {seconds:.0f} s" for name, seconds in rounds[-1].items()), flush=True)
     median = {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
-    for slow, fast, target in (
-        ("manual", "empty cache", "at least 2"),
-        ("empty cache", "floor", "at most 1.25"),
-        ("empty cache", "filled cache", "at least 3"),
+    for slow, fast in (
+        ("manual", "empty cache"),
+        ("empty cache", "floor"),
+        ("empty cache", "filled cache"),
     ):
         ratio = median[slow] / median[fast]
-        print(f"{slow} {median[slow]:.0f} s / {fast} {median[fast]:.0f} s = {ratio:.2f} (target {target})")
+        print(f"{slow} {median[slow]:.0f} s / {fast} {median[fast]:.0f} s = {ratio:.2f}")
 
 
 if __name__ == "__main__":

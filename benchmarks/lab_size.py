@@ -47,9 +47,7 @@ def main() -> None:
         print("Adding one node to 16 changed, on the others:", *changed_by_one_more(nodes, 16), sep="\n  ", flush=True)
         large = per_node(nodes, 32, runs)
     for name, seconds in small.items():
-        print(
-            f"{name}: {seconds:.2f} s a node on 4, {large[name]:.2f} on 32 = {large[name] / seconds:.2f} (target 1.2)"
-        )
+        print(f"{name}: {seconds:.2f} s a node on 4, {large[name]:.2f} on 32 = {large[name] / seconds:.2f}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,7 @@
 """What a run costs, in units of one trivial pipelined task on the same three nodes.
 
+There are no frameworks, and the all-reduces go up to 1 MiB.
+
 python benchmarks/overhead.py [--runs N] [--mitogen FOLDER]
 
 FOLDER is where `pip install --target FOLDER mitogen` has put it.
@@ -17,6 +19,7 @@ from pathlib import Path
 from labs import lab
 
 TASKS = 20
+PLAYBOOKS = ("site", "run_smoke", "doctor")
 
 
 def trivial_playbook(path: Path, tasks: int) -> str:
@@ -33,18 +36,16 @@ def main() -> None:
     options = parser.parse_args()
     with lab(3) as nodes:
         nodes.play("site.yml", ringup_frameworks=[])
-        play = partial(nodes.play, unchanged=True, ringup_frameworks=[])
+        play = partial(nodes.play, unchanged=True, ringup_frameworks=[], ringup_max_bytes=2**20)
         work: dict[str, Callable[[], float]] = {
             "one": partial(play, trivial_playbook(nodes.folder / "one.yml", 1)),
             "many": partial(play, trivial_playbook(nodes.folder / "many.yml", 1 + TASKS)),
-            "site (target 25)": partial(play, "site.yml"),
-            "run-smoke (target 8)": partial(play, "run-smoke.yml"),
-            "run-smoke up to 1 MiB": partial(play, "run-smoke.yml", ringup_max_bytes=2**20),
+            **{name: partial(play, f"ringup.cluster.{name}") for name in PLAYBOOKS},
         }
         if options.mitogen:
             plugins = options.mitogen.absolute() / "ansible_mitogen/plugins/strategy"
             env = {"ANSIBLE_STRATEGY": "mitogen_linear", "ANSIBLE_STRATEGY_PLUGINS": str(plugins)}
-            work.update({f"{name} with Mitogen": partial(play, f"{name}.yml", env) for name in ("site", "run-smoke")})
+            work.update({f"{name} with Mitogen": partial(play, f"ringup.cluster.{name}", env) for name in PLAYBOOKS})
         # In turns, so that a drift in the machine's speed touches all alike.
         rounds = [{name: one() for name, one in work.items()} for _ in range(options.runs)]
     # The difference leaves Ansible's start-up out of the unit. It stays in the figures for the playbooks.

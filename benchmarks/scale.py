@@ -15,35 +15,46 @@ import sys
 import tempfile
 import time
 import tracemalloc
-from dataclasses import asdict
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
-from plugins.module_utils._base import paths
-from plugins.module_utils._checks.gpu_state import model as state_facts
+from plugins.module_utils._base.codec import decode, to_json
+from plugins.module_utils._base.ports import Listener
+from plugins.module_utils._checks.gpu_state.model import Gpu, GpuState
+from plugins.module_utils._checks.gpu_state.steps import GPU_STATE
 from plugins.module_utils._checks.job_view.model import JobView, Machine, Python
+from plugins.module_utils._checks.job_view.steps import EXAMINE, Examination, ExamineRequest
+from plugins.module_utils._checks.launch_trial.steps import FIRST_TRY, TRIAL, TrialRequest, Trials
 from plugins.module_utils._checks.launch_trial.trial import Trial
-from plugins.module_utils._checks.link_speed.search import search
+from plugins.module_utils._checks.launches.steps import ALLREDUCE, CLEAN_UP, Ended
+from plugins.module_utils._checks.link_speed.search import Speeds, search
+from plugins.module_utils._checks.link_speed.steps import AGENT, MEASURE, Agent, MeasureRequest
+from plugins.module_utils._checks.mesh.probe import Blocked, Login
+from plugins.module_utils._checks.mesh.steps import LISTEN, PROBE, Listening, Probe, ProbeRequest
+from plugins.module_utils._checks.ports.steps import PORT, Holders
+from plugins.module_utils._checks.step import Step
 from plugins.module_utils._components import member_lists
 from plugins.module_utils._launch.allreduce import Allreduce, row
 from plugins.module_utils._launch.result import SmokeResult
 from plugins.module_utils._survey import facts
-from plugins.plugin_utils._checks.job_view import requests as closer_look
-from plugins.plugin_utils._checks.launch_trial import requests as trials
-from plugins.plugin_utils._checks.launches import requests as proof
-from plugins.plugin_utils._checks.mesh import requests as probing
+from plugins.plugin_utils._checks.check import Phase
+from plugins.plugin_utils._components.component import SharedFile
 from plugins.plugin_utils._diagnosis.precedence import diagnose
+from plugins.plugin_utils._plan.mode import Mode
 from plugins.plugin_utils._report.folder import save
 from plugins.plugin_utils._report.model import make_report
-from plugins.plugin_utils._run import file_sync
-from plugins.plugin_utils._run.run import Run
-from plugins.plugin_utils._run.store import Store
+from plugins.plugin_utils._run import file_sync, observing
+from plugins.plugin_utils._run.planning import SHARED_DIGESTS, plan_run
+from plugins.plugin_utils._run.run import NODE_PLANS, SETTINGS, Run
 from plugins.plugin_utils._settings.settings import Settings
 
-SMALL, LARGE, TARGET = 100, 1024, 12
+SMALL, LARGE, FORKS = 100, 1024, 50
+FIREWALLED = "node7"
+LISTS = (member_lists.addresses, member_lists.names, member_lists.bypass, member_lists.authorized_keys)
 VIEW = JobView(
     "root",
     mpirun="/usr/bin/mpirun",
@@ -52,9 +63,9 @@ VIEW = JobView(
 )
 
 
-def survey(number: int) -> dict[str, Any]:
+def survey(number: int) -> facts.Survey:
     key = f"ssh-ed25519 {number:068d}"
-    found = facts.Survey(
+    return facts.Survey(
         hostname=f"node{number}",
         identity=f"boot-{number}",
         platform=facts.Platform("Ubuntu", "24.04", "x86_64", "6.8.0-60-generic"),
@@ -66,57 +77,91 @@ def survey(number: int) -> dict[str, Any]:
         ssh=facts.Ssh(host_key=key),
         pci=[facts.PciDevice(f"0000:{slot:02x}:00.0", "10de", "2330", "030200") for slot in range(8)],
     )
-    return asdict(found)
+
+
+def probe(request: ProbeRequest) -> Probe:
+    blocked = [Blocked(peer.name, "mpi", 1024, "no answer") for peer in request.peers if peer.name == FIREWALLED]
+    return Probe(blocked, [Login(peer, peer) for peer in request.logins])
+
+
+def try_launches(request: TrialRequest) -> Trials:
+    return Trials({user: Trial() for user in request.users})
+
+
+def examine(request: ExamineRequest) -> Examination:
+    return Examination({visit["host"]: VIEW for visit in request.visits}, {}, Machine())
+
+
+def measure_links(request: MeasureRequest) -> Speeds:
+    return search(list(request.agents), lambda pairs: dict.fromkeys(pairs, 10.0))
+
+
+# What a node answers to each step.
+ANSWERS: dict[Step[Any, Any], Callable[[Any], object]] = {
+    PORT: lambda port: Holders([Listener(port.address, port.number, 0, 812, "sshd")]),
+    LISTEN: lambda _: Listening({"mpi": 1024, "nccl": 40000}),
+    PROBE: probe,
+    GPU_STATE: lambda _: GpuState("580.95.05", [Gpu("H100")] * 8),
+    FIRST_TRY: try_launches,
+    TRIAL: try_launches,
+    EXAMINE: examine,
+    AGENT: lambda request: Agent(request.address, 40001),
+    MEASURE: measure_links,
+    CLEAN_UP: lambda _: Ended([]),
+}
+
+
+def sync_files(run: Run, names: list[str]) -> int:
+    """The bytes for nodes that have all the files that list the members."""
+    found = {path: f"0644 {digest}" for path, digest in run[SHARED_DIGESTS].all().items()}
+    sent = 0
+    for name in names:
+        file_sync.record(run, name, found)
+        files = file_sync.files_to_send(run, name, [SharedFile(path) for path in found])
+        lists = [file_sync.list_to_send(run, name, make) for make in LISTS]
+        sent += len(to_json([run[NODE_PLANS][name], files, lists]))
+    return sent
+
+
+def observe(run: Run, names: list[str], phase: Phase) -> int:
+    """Run one phase on all nodes, and return the bytes of its requests."""
+    steps, sent = {step.name: step for step in ANSWERS}, 0
+    for name in names:
+        for order in observing.orders_for(run, name, phase, FORKS):
+            step = steps[order.step]
+            result = ANSWERS[step](decode(step.request, order.options))
+            observing.record_outcome(run, name, order, {"result": json.loads(to_json(result))})
+            sent += len(to_json(order))
+    return sent
 
 
 def play(count: int, folder: Path) -> dict[str, float]:
     """The steps of a run of site that changes nothing and finds one node firewalled, then examines all."""
-    run, names = Run(Store(folder / "store")), [f"node{number}" for number in range(count)]
-    store, sent, start = run.store, 0, time.process_time()
-    run.begin("apply", names, folder / "report")
+    run, names = Run(folder / "store"), [f"node{number}" for number in range(count)]
+    start = time.process_time()
+    run.begin(Mode.SITE, names, folder / "report")
     for number, name in enumerate(names):
-        run.record_settings(name, Settings())
+        run[SETTINGS].put(name, Settings())
         run.record_survey(name, survey(number))
-    run.make_plan(names, "cluster", {})
-    lists = [
-        {"path": f"/{name}", "shared": name} for name in ("hostfile", "known_hosts", "client_hosts", "keys of root")
-    ]
-    lists.append({"path": paths.ROSTER, "shared": "roster"})
-    for name in names:
-        file_sync.record(run, name, {one["path"]: f"0644 {store.get('digest', one['shared'])}" for one in lists})
-        options = [
-            store.get("slice", name),
-            file_sync.files_to_send(run, name, lists),
-            [file_sync.list_to_send(run, name, one) for one in member_lists.LISTS],
-        ]
-        sent += len(json.dumps([*options, probing.listen_options(run, 50)]))
-        store.put("listening", name, {"ports": {"mpi": 1024, "nccl": 40000}})
-    for name in names:
-        probe = probing.probe_options(run, name)
-        sent += len(json.dumps(probe))
-        blocked = [{"peer": one["name"], "kind": "mpi", "port": 1024, "reason": "no answer"} for one in probe["peers"]]
-        logins = [{"peer": peer, "name": peer} for peer in probe["logins"]]
-        store.put("probed", name, {"blocked": [one for one in blocked if one["peer"] == names[7]], "logins": logins})
-        store.put(
-            "gpu_state", name, {"state": asdict(state_facts.GpuState("580.95.05", [state_facts.Gpu("H100")] * 8))}
-        )
-    for name in names:
-        if trial := trials.trial_options(run, name):
-            sent += len(json.dumps(trial))
-            store.put("launchers", name, {"trials": {user: asdict(Trial()) for user in trial["users"]}})
-    for name in names:
-        share = closer_look.examine_options(run, name)
-        sent += len(json.dumps([share, closer_look.agent_options(run, name, 50), proof.head(run)]))
-        views = {visit["host"]: {"view": asdict(VIEW)} for visit in share["visits"]}
-        store.put("examined", name, {"views": views, "machine": asdict(Machine())})
-    store.put("speeds", names[0], {"speeds": asdict(search(names, lambda pairs: dict.fromkeys(pairs, 10.0)))})
-    sweep = Allreduce(
-        "nccl", 8 * count, names, True, 1.0, [row(16**power, 0.01, 8 * count, 0) for power in range(1, 8)]
-    )
-    store.put("nccl", names[0], asdict(SmokeResult(sweep, None, {}, "")))
-    seen = run.observations()
+    plan_run(run, names, "cluster", {})
+    sent = sync_files(run, names)
+    for phase in (
+        Phase.PREPARE,
+        Phase.EXERCISE,
+        Phase.RETRY,
+        Phase.LAUNCH,
+        Phase.INSPECT,
+        Phase.MEASURE,
+        Phase.CLEAN_UP,
+    ):
+        sent += observe(run, names, phase)
+    # The firewall rules out a launch. This sweep gives the report its charts all the same.
+    rows = [row(16**power, 0.01, 8 * count, 0) for power in range(1, 8)]
+    sweep = Allreduce("nccl", 8 * count, names, True, 1.0, rows)
+    observing.record_result(run, ALLREDUCE, "nccl 1", SmokeResult(sweep, None, {}, ""))
+    seen = observing.observations(run)
     report = make_report(seen, diagnose(seen))
-    if [(one.id, one.hosts) for one in report.findings if one.severity == "error"] != [("firewall", [names[7]])]:
+    if [(one.id, one.hosts) for one in report.findings if one.severity == "error"] != [("firewall", [FIREWALLED])]:
         sys.exit(f"The diagnosis is wrong: {report.findings}")
     page = save(report, folder / "report").with_suffix(".html").stat().st_size
     return {"seconds of CPU": time.process_time() - start, "kB for the nodes": sent / 1e3, "kB of HTML": page / 1e3}
@@ -126,7 +171,8 @@ def measure(count: int, runs: int) -> dict[str, float]:
     results = []
     for traced in (*[False] * runs, True):
         # Tracing slows a run, so that one gives only the memory.
-        tracemalloc.start() if traced else None
+        if traced:
+            tracemalloc.start()
         with tempfile.TemporaryDirectory() as folder:
             results.append(play(count, Path(folder)))
     peak = tracemalloc.get_traced_memory()[1]
@@ -142,7 +188,7 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=5)
     runs = parser.parse_args().runs
     small, large = measure(SMALL, runs), measure(LARGE, runs)
-    print(f"{'':18}{SMALL:>9}{LARGE:>9}  ratio; the target is at most {TARGET}")
+    print(f"{'':18}{SMALL:>9}{LARGE:>9}  ratio")
     for key in small:
         print(f"{key:18}{small[key]:9.2f}{large[key]:9.2f}{large[key] / small[key]:7.1f}")
 

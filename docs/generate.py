@@ -1,85 +1,53 @@
-"""Write the pages that follow from the code. With --check, only say whether they are current."""
+"""Write the files that follow from the code: the roles' argument specs and parts of the manual."""
 
 from __future__ import annotations
 
-import importlib
-import json
-import re
+import argparse
 import sys
 from pathlib import Path
-from typing import Any
 
-import yaml
+sys.path.insert(0, str(Path(__file__).resolve().parents[1]))
 
-DOCS = Path(__file__).resolve().parent
-_TROUBLESHOOTING = """\
-# Troubleshooting
+from docs.generators import argument_specs, footprint_table, troubleshooting, variables
+from docs.generators.roles import ALL_VARIABLES, ROLES
 
-Give `explain` the log of any job. It needs no inventory and contacts no node.
-
-```console
-$ ansible-playbook ringup.cluster.explain -e ringup_log=job.log
-```
-
-It prints one finding for each cause, the likeliest first, with the line that shows it, the host at fault where the log
-names it, and the fix. The same goes to report.json in `ringup_report_dir`. An error makes the exit status non-zero. A
-log with nothing wrong gets the verdict `warn`, never `pass`, because reading a log proves nothing of a cluster.
-
-The file is read as a stream, so it may have any size and encoding, and may be gzipped. Passwords and tokens of the
-common forms are masked in what is quoted. In a play, `job.stderr | ringup.cluster.explain` gives the same findings.
-
-A hang that prints nothing leaves nothing to explain. Run the job again with `NCCL_DEBUG=INFO`, or examine the cluster
-with [the doctor](doctor.md).
-
-Each heading below is a finding's `id`, and its message is one of several wordings that are recognised. `make docs`
-writes this page from the signatures in `plugins/plugin_utils/_diagnosis/explain/signatures`."""
+ROOT = Path(__file__).resolve().parents[1]
 
 
-def _prose(description: str | list[str]) -> str:
-    text = description if isinstance(description, str) else " ".join(description)
-    return re.sub(r"\b[COV]\((.*?)\)", r"`\1`", text).replace("|", "\\|")
+def generated_files() -> dict[str, str]:
+    specs = {f"roles/{role}/meta/argument_specs.yml": argument_specs.text(role) for role in ROLES}
+    return {
+        **specs,
+        "docs/variables.md": variables.page(),
+        "docs/troubleshooting.md": troubleshooting.page(),
+        "docs/security.md": footprint_table.security_page((ROOT / "docs/security.md").read_text()),
+    }
 
 
-def _row(name: str, option: dict[str, Any]) -> str:
-    default = option.get("default")
-    shown = "" if default is None else f"`{default if isinstance(default, str) else json.dumps(default)}`"
-    return f"| `{name}` | {option['type']} | {shown} | {_prose(option['description'])} |"
-
-
-def variables() -> str:
-    lines = [
-        "# Variables",
-        "",
-        "Only the list of hosts is required. `make docs` writes this page from the roles' argument specs.",
-    ]
-    for path in sorted(DOCS.parent.glob("roles/*/meta/argument_specs.yml"), key=lambda p: (p.parts[-3] != "plan", p)):
-        spec = yaml.safe_load(path.read_text())["argument_specs"]["main"]
-        lines += ["", f"## Role `{path.parts[-3]}`", "", f"{spec['short_description']}. {_prose(spec['description'])}"]
-        if spec.get("options"):
-            lines += ["", "| Variable | Type | Default | Meaning |", "|---|---|---|---|"]
-            lines += [_row(name, option) for name, option in spec["options"].items()]
-    return "\n".join(lines) + "\n"
-
-
-def troubleshooting() -> str:
-    sys.path.insert(0, str(DOCS.parent))
-    sections = importlib.import_module("plugins.plugin_utils._diagnosis.explain.catalogue").SECTIONS
-    unknown = importlib.import_module("plugins.plugin_utils._diagnosis.explain.signatures.general").UNKNOWN
-    parts = [_TROUBLESHOOTING]
-    for title, signatures in {**sections, "Anything else": [unknown]}.items():
-        parts.append(f"## {title}")
-        for one in signatures:
-            note = "" if one.severity == "error" else f" This is a {one.severity}."
-            parts += [f"### {one.id}", f"```text\n{one.example}\n```", one.cause + note, f"**Fix:** {one.fix}"]
-    return "\n\n".join(parts) + "\n"
+def check_roles() -> None:
+    """Without this, a role or a variable that ROLES does not know would silently go undocumented."""
+    existing = {path.parent.name for path in ROOT.glob("roles/*/meta")}
+    named = {variable.role for variable in ALL_VARIABLES.values()}
+    if undescribed := sorted((existing | named) - set(ROLES)):
+        sys.exit(f"docs/generators/roles.py does not describe {', '.join(undescribed)}. Add an entry to ROLES.")
+    if missing := sorted(set(ROLES) - existing):
+        sys.exit(f"docs/generators/roles.py describes {', '.join(missing)}, but roles/ has no such role with a meta/.")
 
 
 def main() -> None:
-    for name, text in {"variables.md": variables(), "troubleshooting.md": troubleshooting()}.items():
-        if "--check" not in sys.argv:
-            (DOCS / name).write_text(text)
-        elif (DOCS / name).read_text() != text:
-            sys.exit(f"docs/{name} is out of date. Run `make docs`.")
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--check", action="store_true", help="write nothing, and fail if a file is out of date")
+    only_check = parser.parse_args().check
+    check_roles()
+    stale = []
+    for name, text in generated_files().items():
+        path = ROOT / name
+        if not only_check:
+            path.write_text(text)
+        elif not path.exists() or path.read_text() != text:
+            stale.append(name)
+    if stale:
+        sys.exit(f"Out of date: {', '.join(stale)}. Run `make docs`.")
 
 
 if __name__ == "__main__":

@@ -21,4 +21,4 @@
   ignore_unreachable: true
   tasks:
     - name: Measure the cluster
-      ansible.builtin.import_role: {name: ringup.cluster.smoke, rolespec_validate: false}
+      ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: benchmark, rolespec_validate: false}

@@ -20,16 +20,18 @@
     _ringup_playbook: changes
   any_errors_fatal: true
   tasks:
+    - name: Plan
+      ansible.builtin.import_role: {name: ringup.cluster.plan, rolespec_validate: false}
     - name: Use the proxy
-      ansible.builtin.import_role: {name: ringup.cluster.proxy, rolespec_validate: false}
+      ansible.builtin.import_role: {name: ringup.cluster.proxy, tasks_from: apply, rolespec_validate: false}
     - name: Leave an earlier bundle aside
-      ansible.builtin.import_role: {name: ringup.cluster.offline, rolespec_validate: false}
+      ansible.builtin.import_role: {name: ringup.cluster.offline, tasks_from: apply, rolespec_validate: false}
     - name: Add the apt sources of the GPU stack
-      ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, rolespec_validate: false}
+      ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, tasks_from: apply, rolespec_validate: false}
     - name: Install the driver
-      ansible.builtin.import_role: {name: ringup.cluster.nvidia_driver, rolespec_validate: false}
+      ansible.builtin.import_role: {name: ringup.cluster.nvidia_driver, tasks_from: apply, rolespec_validate: false}
     - name: Install CUDA
-      ansible.builtin.import_role: {name: ringup.cluster.cuda, rolespec_validate: false}
+      ansible.builtin.import_role: {name: ringup.cluster.cuda, tasks_from: apply, rolespec_validate: false}
     - name: Install NCCL
       ansible.builtin.import_role: {name: ringup.cluster.nccl, tasks_from: install, rolespec_validate: false}
     - name: Collect

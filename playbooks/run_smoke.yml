@@ -7,7 +7,7 @@
   tasks:
     - name: Check the inventory
       ringup.cluster.begin:
-        mode: prove
+        mode: run_smoke
       run_once: true
       tags: [always]
 

@@ -7,11 +7,12 @@
   vars: &fast
     ansible_pipelining: true
     _ringup_playbook: reports
+    _ringup_run: "{{ lookup('ringup.cluster.planned', 'run') }}"
   tags: [always]
   tasks:
     - name: Check the inventory
       ringup.cluster.begin:
-        mode: apply
+        mode: site
       run_once: true
 
     - name: Create the lab's nodes
@@ -26,26 +27,39 @@
   vars: *fast
   ignore_unreachable: true
   tasks:
-    - name: Plan
-      ansible.builtin.import_role:
-        name: ringup.cluster.plan
-        rolespec_validate: false
+    - name: Survey the node
+      ringup.cluster.survey:
+      become: true
+      tags: [always]
 
+    - name: Make the plan
+      ringup.cluster.plan:
+      run_once: true
+      tags: [always]
+
+# From here to the proof, a play that has nothing to do gets no hosts.
+- name: Set up the proxy or the bundle, and make the keys
+  hosts: "{{ lookup('ringup.cluster.planned', 'hosts', stage='prepare') }}"
+  gather_facts: false
+  strategy: *in_step
+  vars: *fast
+  ignore_unreachable: true
+  tasks:
     - name: Prepare the nodes
-      when: lookup('ringup.cluster.planned', 'takes_part')
+      when: _ringup_run.takes_part
       block:
-        - name: Open the way to the packages
+        - name: Use the proxy or the bundle, and leave a container that is no longer wanted
           ansible.builtin.include_tasks:
             file: tasks/way_in.yml
             apply:
               tags: [always]
-          when: lookup('ringup.cluster.planned', 'needs_way_in')
+          when: _ringup_run.needs_way_in
           tags: [always]
 
         # Before any batch of Apply, since every node needs the keys of all.
         - name: Make the keys
-          ansible.builtin.import_role: {name: ringup.cluster.ssh, tasks_from: keys, rolespec_validate: false}
-          when: lookup('ringup.cluster.planned', 'configurable')
+          ansible.builtin.import_role: {name: ringup.cluster.ssh, tasks_from: make_keys, rolespec_validate: false}
+          when: _ringup_run.configurable
           tags: [ssh]
       rescue: &record
         - name: Keep the failure for the report
@@ -54,11 +68,16 @@
             result: "{{ ansible_failed_result }}"
           tags: [always]
 
+    - name: Add new public keys to the plan
+      ringup.cluster.plan:
+      run_once: true
+      tags: [always]
+
 - name: Move the job stack into containers, if that is wanted
   ansible.builtin.import_playbook: parts/container.yml
 
-- name: Apply
-  hosts: *members
+- name: Set up the limits, SSH, the firewall, Open MPI and nccl.conf
+  hosts: "{{ lookup('ringup.cluster.planned', 'hosts', stage='apply') }}"
   gather_facts: false
   strategy: *in_step
   vars: *fast
@@ -66,71 +85,66 @@
   tasks:
     - name: Leave out the nodes that are down
       ansible.builtin.meta: end_host
-      when: not lookup('ringup.cluster.planned', 'configurable')
+      when: not _ringup_run.configurable
       tags: [always]
 
     - name: Apply the plan
       block:
-        # Before SSH forgets them.
+        # First, since mpirun fails on a listed node whose keys are gone.
         - name: Take the nodes that have left out of the hostfile
-          ringup.cluster.config_files:
-            files: [{path: /etc/ringup/hostfile, shared: hostfile}]
-          become: true
-          when: lookup('ringup.cluster.planned', 'has_hostfile')
+          ansible.builtin.import_role: {name: ringup.cluster.openmpi, tasks_from: hostfile, rolespec_validate: false}
+          when: _ringup_run.has_hostfile
           tags: [openmpi]
         - name: Set the limits
-          ansible.builtin.import_role: {name: ringup.cluster.limits, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.limits, tasks_from: apply, rolespec_validate: false}
           tags: [limits]
         - name: Set up SSH
-          ansible.builtin.import_role: {name: ringup.cluster.ssh, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.ssh, tasks_from: apply, rolespec_validate: false}
           tags: [ssh]
         - name: Open the firewall
-          ansible.builtin.import_role: {name: ringup.cluster.firewall, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.firewall, tasks_from: apply, rolespec_validate: false}
           tags: [firewall]
         - name: Set up Open MPI
-          ansible.builtin.import_role: {name: ringup.cluster.openmpi, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.openmpi, tasks_from: apply, rolespec_validate: false}
           tags: [openmpi]
         - name: Configure NCCL
           ansible.builtin.import_role: {name: ringup.cluster.nccl, tasks_from: configure, rolespec_validate: false}
           tags: [nccl]
+        - name: Install the site's own choice of packages
+          ansible.builtin.import_role: {name: ringup.cluster.system_packages, tasks_from: apply, rolespec_validate: false}
       rescue: *record
 
 - name: Probe the network before the large downloads
-  hosts: *members
+  hosts: "{{ lookup('ringup.cluster.planned', 'hosts', stage='early_probe') }}"
   gather_facts: false
   strategy: *in_step
   vars: *fast
   tasks:
-    - name: Go on, unless this is a first install of something large
-      ansible.builtin.meta: end_play
-      when: not lookup('ringup.cluster.planned', 'probes_early')
-      tags: [always]
-
     - name: Probe the network
       ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: early, rolespec_validate: false}
 
-- name: Apply the GPU stack
-  hosts: *members
+- name: Install the GPU stack
+  hosts: "{{ lookup('ringup.cluster.planned', 'hosts', stage='gpu_stack') }}"
   gather_facts: false
   strategy: *in_step
   vars: *fast
   serial: *serial
   tasks:
-    - name: Leave out the nodes without GPUs, and all if the network is broken
+    - name: Leave out the nodes that are down or have no GPUs
       ansible.builtin.meta: end_host
-      when: not lookup('ringup.cluster.planned', 'gets_gpu_stack')
+      when: not _ringup_run.gets_gpu_stack
       tags: [always]
 
     - name: Apply the GPU stack
       block:
         - name: Add its apt sources
-          ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, tasks_from: apply, rolespec_validate: false}
           tags: [nvidia_driver, cuda, nccl]
         - name: Install the driver
-          ansible.builtin.import_role: {name: ringup.cluster.nvidia_driver, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.nvidia_driver, tasks_from: apply, rolespec_validate: false}
           tags: [nvidia_driver]
         - name: Install CUDA
-          ansible.builtin.import_role: {name: ringup.cluster.cuda, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.cuda, tasks_from: apply, rolespec_validate: false}
           tags: [cuda]
         - name: Install NCCL
           ansible.builtin.import_role: {name: ringup.cluster.nccl, tasks_from: install, rolespec_validate: false}
@@ -139,14 +153,14 @@
 
 # Without batches: a new environment disturbs nothing, and all nodes must switch to it together.
 - name: Install Horovod
-  hosts: *members
+  hosts: "{{ lookup('ringup.cluster.planned', 'hosts', stage='frameworks') }}"
   gather_facts: false
   strategy: *in_step
   vars: *fast
   tasks:
-    - name: Leave out all if no framework is wanted or the network is broken
+    - name: Leave out the nodes that are down
       ansible.builtin.meta: end_host
-      when: not lookup('ringup.cluster.planned', 'gets_frameworks')
+      when: not _ringup_run.gets_frameworks
       tags: [always]
 
     - name: Install Horovod
@@ -157,20 +171,20 @@
       rescue: *record
 
 - name: Set up Grid Engine
-  hosts: *members
+  hosts: "{{ lookup('ringup.cluster.planned', 'hosts', stage='scheduler') }}"
   gather_facts: false
   strategy: *in_step
   vars: *fast
   tasks:
-    - name: Leave out all if it is not wanted
+    - name: Leave out the nodes that are down
       ansible.builtin.meta: end_host
-      when: not lookup('ringup.cluster.planned', 'gets_gridengine')
+      when: not _ringup_run.gets_gridengine
       tags: [always]
 
     - name: Set up Grid Engine
       block:
         - name: Set up Grid Engine
-          ansible.builtin.import_role: {name: ringup.cluster.gridengine, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.gridengine, tasks_from: apply, rolespec_validate: false}
           tags: [gridengine]
       rescue: *record
 
@@ -181,4 +195,8 @@
   vars: *fast
   tasks:
     - name: Prove the cluster
-      ansible.builtin.import_role: {name: ringup.cluster.smoke, rolespec_validate: false}
+      ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: prove, rolespec_validate: false}
+    - name: Let the new nodes in
+      ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: admit, rolespec_validate: false}
+    - name: Report
+      ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: report, rolespec_validate: false}

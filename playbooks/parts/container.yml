@@ -1,29 +1,30 @@
 ---
 - name: Prepare the hosts of the containers
-  hosts: &members "{{ ringup_hosts | default('cluster') }}"
+  hosts: &due "{{ lookup('ringup.cluster.planned', 'hosts', stage='container') }}"
   gather_facts: false
   strategy: &in_step "{{ lookup('ringup.cluster.planned', 'strategy') }}"
   vars: &fast
     ansible_pipelining: true
     _ringup_playbook: reports
+    _ringup_run: "{{ lookup('ringup.cluster.planned', 'run') }}"
   serial: "{{ lookup('ringup.cluster.planned', 'batch') }}"
   tasks:
     - &others
-      name: Leave out the nodes that are down, and all if no container is wanted
+      name: Leave out the nodes that are down
       ansible.builtin.meta: end_host
-      when: not (lookup('ringup.cluster.planned', 'takes_part') and lookup('ringup.cluster.planned', 'wants_container'))
+      when: not _ringup_run.takes_part
       tags: [always]
 
     - name: Prepare the host
       block:
         - name: Open the firewall, so that the image can travel
-          ansible.builtin.import_role: {name: ringup.cluster.firewall, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.firewall, tasks_from: apply, rolespec_validate: false}
           tags: [firewall]
         - name: Add the apt sources of the driver and the toolkit
-          ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, tasks_from: apply, rolespec_validate: false}
           tags: [nvidia_driver]
         - name: Install the driver
-          ansible.builtin.import_role: {name: ringup.cluster.nvidia_driver, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.nvidia_driver, tasks_from: apply, rolespec_validate: false}
           tags: [nvidia_driver]
       rescue: &record
         - name: Keep the failure for the report
@@ -32,9 +33,9 @@
             result: "{{ ansible_failed_result }}"
           tags: [always]
 
-# Under any tags, since the roles after it must find themselves in the container.
+# Under any tags, since the roles after it must run in the container.
 - name: Run the containers
-  hosts: *members
+  hosts: *due
   gather_facts: false
   strategy: *in_step
   vars: *fast
@@ -45,7 +46,7 @@
     - name: Run the container
       block:
         - name: Run the container
-          ansible.builtin.import_role: {name: ringup.cluster.container, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.container, tasks_from: apply, rolespec_validate: false}
       rescue: *record
 
     - name: Plan for the containers
@@ -53,10 +54,14 @@
       run_once: true
 
     - name: Prepare the container
-      when: lookup('ringup.cluster.planned', 'configurable')
+      when: _ringup_run.configurable
       block:
         - name: Give its jobs the proxy
-          ansible.builtin.import_role: {name: ringup.cluster.proxy, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.proxy, tasks_from: apply, rolespec_validate: false}
         - name: Make the keys
-          ansible.builtin.import_role: {name: ringup.cluster.ssh, tasks_from: keys, rolespec_validate: false}
+          ansible.builtin.import_role: {name: ringup.cluster.ssh, tasks_from: make_keys, rolespec_validate: false}
       rescue: *record
+
+    - name: Add new public keys to the plan
+      ringup.cluster.plan:
+      run_once: true

@@ -2,33 +2,32 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from shlex import quote
 
-from ..plugin_utils._ansible.action import Action, Result, report_folder
+from ..plugin_utils._ansible.current_run import report_folder, save_unfinished
+from ..plugin_utils._ansible.members import MembersAction
 from ..plugin_utils._diagnosis.findings import RefusedError, error
-from ..plugin_utils._report.folder import save
-from ..plugin_utils._report.model import make_report
+from ..plugin_utils._plan.mode import Mode
+from ..plugin_utils._report.folder import set_aside
+from ..plugin_utils._run.run import BATCH
+from ..plugin_utils._run.task import Result
 from ..plugin_utils._settings.settings import check_shared, smallest_batch
 
 
-class ActionModule(Action):
+class ActionModule(MembersAction):
     opens_run = True
 
     def act(self) -> Result:
-        purpose = self._task.args["mode"]
+        run, mode = self.ringup, Mode(self._task.args["mode"])
         # A refusal is reported too, so the folder is found before any variable is checked.
-        self.ringup.begin(purpose, [], self._folder(self._templar.template(self.variables.get("ringup_report_dir"))))
+        self._begin(mode, [], self._templar.template(self.variables.get("ringup_report_dir")))
         pattern, members = self.members()
         settings = self.settings_of(members)
         check_shared(settings)
         self._check_selection(pattern, members)
-        self.ringup.begin(purpose, members, self._folder(settings[members[0]].report_dir))
-        self.ringup.store.put("run", "batch", smallest_batch(settings))
-        if self.ringup.report_dir:
-            # If this run is cut short, the last run's pass must not stand for it.
-            unfinished = error("not-proven", [], "The run did not reach its end.", "See Ansible's output.")
-            save(make_report(None, [unfinished]), self.ringup.report_dir)
+        self._begin(mode, members, settings[members[0]].report_dir)
+        run[BATCH].put(smallest_batch(settings))
+        save_unfinished(run)
         return {"members": len(members)}
 
     def _check_selection(self, pattern: str, members: list[str]) -> None:
@@ -41,7 +40,8 @@ class ActionModule(Action):
             evidence = f"The inventory sets ringup_hosts to {pattern}, but from there it cannot choose a play's hosts."
             raise RefusedError([error("bad-variable", wrong, evidence, f"Give -e ringup_hosts={quote(pattern)}.")])
 
-    def _folder(self, name: object) -> Path | None:
-        if self._task.check_mode or self._task.args["mode"] in ("bundle", "remove"):
-            return None
-        return report_folder(name)
+    def _begin(self, mode: Mode, members: list[str], report_dir: object) -> None:
+        folder = report_folder(report_dir) if mode.reports and not self.check_mode else None
+        self.ringup.begin(mode, members, folder)
+        if folder:
+            set_aside(folder)

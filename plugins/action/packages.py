@@ -1,20 +1,22 @@
-"""Install packages with apt, without a visit to the node if the survey saw them all."""
+"""Install a component's packages, or the given ones, without a visit if the survey saw them all."""
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.action import Action, Result
+from ..module_utils._base.errors import NodeError
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._components.registry import named
+from ..plugin_utils._run.run import CONTAINER_IN_USE, SURVEYS
+from ..plugin_utils._run.task import Result
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        installed = self.ringup.store.get("survey", self.host, {}).get("packages", {})
-        missing = [name for name in self._task.args["names"] if name not in installed]
+        run, given = self.ringup, self._task.args
+        names = named(given["component"]).packages(run.changes(self.host)) if "component" in given else given["names"]
+        survey = run[SURVEYS].get(self.host)
+        missing = [name for name in names if not (survey and name in survey.packages)]
         if not missing:
             return {"changed": False}
-        if self.ringup.place(self.host) == "job":
-            return {
-                "failed": True,
-                "msg": f"The image lacks {', '.join(missing)}. Add that to it",
-                "finding": "container",
-            }
-        return self.module("ringup.cluster.packages", {"names": missing})
+        if run[CONTAINER_IN_USE].get(self.host) == "job":
+            raise NodeError(f"The image lacks {', '.join(missing)}. Add that to it", finding="container")
+        return self.module("packages", {"names": missing}, place="job")

@@ -5,8 +5,11 @@ from __future__ import annotations
 import ssl
 from pathlib import Path
 
-from ..plugin_utils._ansible.action import Action, Result
+from ..module_utils._components import member_lists
+from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._run import file_sync
+from ..plugin_utils._run.run import NODE_PLANS
+from ..plugin_utils._run.task import Result
 
 
 def _authority(path: str) -> str:
@@ -19,25 +22,26 @@ def _authority(path: str) -> str:
 
 class ActionModule(Action):
     def act(self) -> Result:
-        store, given = self.ringup.store, self.settings()
-        node = store.get("slice", self.host)
-        plan = node["changes"]["proxy"]
+        run, given, changes = self.ringup, self.settings(), self.ringup.changes(self.host)
+        plan = changes.proxy
+        if plan is None:
+            return {"skipped": True, "msg": "It has no proxy."}
         try:
             authority = _authority(given.proxy_ca) if given.proxy and given.proxy_ca else None
         except (OSError, ValueError, TypeError) as problem:
             message = f"{given.proxy_ca} is no CA certificate in PEM form ({problem}). Correct ringup_proxy_ca"
             return {"failed": True, "msg": message, "finding": "proxy-certificate"}
-        source = (node["changes"]["gpu"] or {}).get("source") or {}
+        source = changes.gpu.source if changes.gpu else None
         options = {
             "url": given.proxy,
             "authority": authority,
-            "bypass": plan["bypass"],
-            "members": file_sync.list_to_send(self.ringup, self.host, "bypass"),
-            "wanted": list(filter(None, (given.pip_index_url, source.get("url")))),
-            "users": node["users"] if plan["active"] else [],
-            "jobs_get": plan["jobs_get"],
+            "bypass": plan.bypass,
+            "members": file_sync.list_to_send(run, self.host, member_lists.bypass),
+            "wanted": list(filter(None, (given.pip_index_url, source and source.url))),
+            "users": run[NODE_PLANS][self.host].users if plan.active else [],
+            "jobs_get": plan.jobs_get,
         }
-        result = self.module("ringup.cluster.proxy", options, 420)
+        result = self.module("proxy", options, 420)
         result.pop("invocation", None)
         if result.get("unreachable"):
             self.note_failure(result)

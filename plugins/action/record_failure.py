@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.action import Action, Result, failure_of
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._checks.observations import Failure
+from ..plugin_utils._run.task import Result
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        self.ringup.record_failure(self.host, failure_of(str(self._task.args["task"]), self._task.args["result"]))
+        self.ringup.record_failure(self.host, Failure.of(str(self._task.args["task"]), self._task.args["result"]))
         return {}

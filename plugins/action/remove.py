@@ -2,25 +2,33 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._ansible.action import Action
 from ..plugin_utils._components.frameworks.plan import example_files
 from ..plugin_utils._diagnosis.findings import RefusedError, error, listing
+from ..plugin_utils._run import pending_changes
+from ..plugin_utils._run.store import Table
+from ..plugin_utils._run.task import Result
+
+# By the name of a field of `CellUse`: that it holds on some node.
+_CELL_USE = Table("use of the cell", bool)
 
 
 class ActionModule(Action):
     def act(self) -> Result:
-        step, given, store = self._task.args["step"], self.settings(), self.ringup.store
-        options = {"step": step, "leaving": list(self.variables["ansible_play_hosts"])}
-        if step == "look":
-            result = self.answers()
-            result = result if result.get("unreachable") else self.module("ringup.cluster.remove", options, 300)
-            if result.get("jobs") and not given.restart:
-                fix = "Let them end, or consent with ringup_restart."
-                raise RefusedError([error("busy", [self.host], f"Jobs run there: {listing(result['jobs'], 3)}.", fix)])
-            for fact in (name for name, holds in result.get("cell", {}).items() if holds):
-                store.put("cell", fact, True)
-            return result
-        options["examples"] = [one["path"] for one in example_files()]
-        options["packages"] = given.remove_packages
-        options["cell"] = store.all("cell")
-        return self.module("ringup.cluster.remove", options)
+        step, given, cell_use = self._task.args["step"], self.settings(), self.ringup[_CELL_USE]
+        if step == "summary":
+            self.say(pending_changes.summary(self.ringup))
+            return {}
+        options = {"step": step, "leaving": self.play_hosts}
+        if step != "look":
+            examples = [one["path"] for one in example_files()]
+            more = {"examples": examples, "packages": given.remove_packages, "cell": cell_use.all()}
+            return self.module("remove", {**options, **more})
+        result = self.module("remove", options, 300, first=True)
+        if result.get("jobs") and not given.restart:
+            fix = "Let them end, or consent with ringup_restart."
+            raise RefusedError([error("busy", [self.host], f"Jobs run there: {listing(result['jobs'], 3)}.", fix)])
+        for fact, holds in result.get("cell", {}).items():
+            if holds:
+                cell_use.put(fact, True)
+        return result

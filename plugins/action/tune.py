@@ -4,16 +4,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from ..plugin_utils._ansible.action import Action, Result, display
-from ..plugin_utils._checks.launches import requests as proof
+from ..module_utils._checks.launches.steps import ALLREDUCE
+from ..plugin_utils._ansible.action import display
+from ..plugin_utils._ansible.members import MembersAction
+from ..plugin_utils._run.observing import requests_of
+from ..plugin_utils._run.task import Result
 from ..plugin_utils._tuning.session import remark, tune
 from ..plugin_utils._tuning.target import NoLaunchError, not_tuned
 
 
-class ActionModule(Action):
+class ActionModule(MembersAction):
     def act(self) -> Result:
-        if self._task.check_mode or self.host != proof.head(self.ringup):
-            return {"skipped": True, "msg": "Only the head launches, and not in check mode."}
+        if self.host not in {one.host for one in requests_of(self.ringup, ALLREDUCE).values()}:
+            return {"skipped": True, "msg": "Only the host that launched the proof searches."}
         confs = {host: given.nccl_conf for host, given in self.settings_of(self.members()[1]).items()}
         try:
             tune(self.ringup, self._launch, confs, display.display)
@@ -28,4 +31,4 @@ class ActionModule(Action):
 
     def _launch(self, options: dict[str, Any]) -> Result:
         seconds = options["timeout"] + (options["queue"] or {}).get("wait", 0) + 60
-        return self.module("ringup.cluster.smoke_allreduce", options, seconds)
+        return self.module("smoke_allreduce", options, seconds, place="job")

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from ..plugin_utils._ansible.action import Action, Result
+from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._run.task import Result
 
 
 class ActionModule(Action):
@@ -19,4 +20,4 @@ class ActionModule(Action):
             templar=self._templar,
             shared_loader_obj=self._shared_loader_obj,
         )
-        return self._attempt(lambda: action.run(task_vars=self.variables), None)
+        return self.attempt(lambda: action.run(task_vars=self.variables), None)

@@ -93,6 +93,7 @@ from typing import Any
 
 from ansible.errors import AnsibleFilterError
 
+from ..plugin_utils._ansible.variables import read_boolean
 from ..plugin_utils._components.gpu.request import read_hosts, read_pins
 from ..plugin_utils._components.gpu.stack import plan_stack
 from ..plugin_utils._diagnosis.findings import RefusedError
@@ -100,7 +101,7 @@ from ..plugin_utils._diagnosis.findings import RefusedError
 
 def gpu_stack(hosts: Any, **pins: Any) -> dict[str, Any]:
     try:
-        stack = plan_stack(read_hosts(hosts), read_pins(pins))
+        stack = plan_stack(read_hosts(hosts, read_boolean), read_pins(pins))
     except RefusedError as refusal:
         # The text of a finding cuts a long list of hosts short, and here no report holds the rest.
         lines = (f"{', '.join(one.hosts)}: {one.evidence} {one.fix}".strip(": ") for one in refusal.findings)

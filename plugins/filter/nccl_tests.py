@@ -79,7 +79,9 @@ def nccl_tests(output: Any) -> list[dict[str, Any]]:
                 " For a registered command, pass its stdout."
             )
         output = "\n".join(output)
-    return [asdict(run) for run in parse(output)]
+    # The file lookup keeps a byte-order mark.
+    text = output.encode(errors="replace").decode("utf-8-sig")
+    return [asdict(run) for run in parse(text)]
 
 
 class FilterModule:

@@ -15,9 +15,9 @@ description:
   - It is an action, and runs on the controller.
 options:
   mode:
-    description: Whether the run changes the nodes or only tests them.
+    description: The playbook.
     type: str
-    choices: [apply, prove, benchmark, tune, doctor, bundle, remove]
+    choices: [site, run_smoke, benchmark, tune, doctor, bundle, remove]
     required: true
 attributes:
   check_mode:
@@ -31,7 +31,7 @@ attributes:
 EXAMPLES = r"""
 - name: Check the inventory and start a run
   ringup.cluster.begin:
-    mode: prove
+    mode: site
   run_once: true
 """
 

@@ -15,11 +15,13 @@ description:
   - One task for each file would cost two or three visits to the node, and visits set the time of a run.
   - Each file is replaced in one step, in the order given.
 options:
+  component:
+    description: For the action, in place of O(files). The files that this component plans.
+    type: str
   files:
     description: The entries. Each has one of C(content), C(block), C(link), C(only) and C(absent).
     type: list
     elements: dict
-    required: true
     suboptions:
       path:
         description: The file or folder. Missing parent folders are made.
@@ -28,6 +30,9 @@ options:
       content:
         description: The whole text of a file that is ours.
         type: str
+      shared:
+        description: For the action. Take the content that the plan holds for this path.
+        type: bool
       block:
         description: The text of our marked block in a file that others own. An empty block is removed.
         type: str
@@ -56,6 +61,10 @@ options:
       validate:
         description: A command that must accept the new file, C(%s), before it replaces the old.
         type: str
+      program:
+        description: The file is a program, a unit or machine-written state. A diff names it and does not show its text.
+        type: bool
+        default: false
 attributes:
   check_mode:
     description: Reports what would change.
@@ -113,6 +122,7 @@ def main() -> None:
                     "absent": {"type": "bool", "default": False},
                     "mode": {"type": "str"},
                     "validate": {"type": "str"},
+                    "program": {"type": "bool", "default": False},
                 },
             },
         },

@@ -63,16 +63,21 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import run_module
+from ..module_utils._components import member_lists
 from ..module_utils._components.firewall import rules
-from ..module_utils._components.member_lists import sent_or_stored
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
     kind, zone, address = (module.params[name] for name in ("kind", "zone", "address"))
-    members = sent_or_stored("addresses", module.params["members"])
+    members = module.params["members"]
+    if members is None:
+        members = member_lists.addresses(member_lists.stored_roster())
     wanted = [rules.Rule(kind, zone, member, address) for member in members if member != address]
     added, removed = rules.differences(kind, zone, wanted)
-    added, removed = added if module.params["add"] else [], removed if module.params["withdraw"] else []
+    if not module.params["add"]:
+        added = []
+    if not module.params["withdraw"]:
+        removed = []
     if (added or removed) and not module.check_mode:
         rules.apply(added, removed)
     before, after = ("".join(f"{rule.text}\n" for rule in rules) for rules in (removed, added))

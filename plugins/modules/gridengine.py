@@ -65,15 +65,19 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     cell = Cell(plan["root"], plan["cell"])
     if step == "install":
         steps = node.install(cell, plan["master"], plan["packages"], plan["makes_cell"], dry)
-        return done(steps + (node.start("master", dry) if "master" in plan["daemons"] else []))
+        if "master" in plan["daemons"]:
+            steps += node.start("master", dry)
+        return done(steps)
     if step == "start":
         if not (dry or QUEUE in cell.queues()):
             return {"skipped": True, "msg": "The head has not made the queue."}
-        steps = node.check_submissions(cell, module.params["check"], dry) + node.raise_limits(
-            **plan["limits"], check_mode=dry
-        )
-        steps += node.make_locks(dry) + node.module_files(module.params["mpi_prefix"], dry)
-        return done(steps + (node.start("exec", dry) if "exec" in plan["daemons"] else []))
+        steps = node.check_submissions(cell, module.params["check"], dry)
+        steps += node.raise_limits(**plan["limits"], check_mode=dry)
+        steps += node.make_locks(dry)
+        steps += node.module_files(module.params["mpi_prefix"], dry)
+        if "exec" in plan["daemons"]:
+            steps += node.start("exec", dry)
+        return done(steps)
     if dry and not cell.attempt("-sh").ok:
         return done(["add the queue"])
     node.await_master(cell)

@@ -59,14 +59,18 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import run_module
-from ..module_utils._components import config_files
-from ..module_utils._components.member_lists import sent_or_stored
+from ..module_utils._components import config_files, member_lists
 from ..module_utils._components.ssh import homes
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
     given = module.params
-    lines, members = sent_or_stored("authorized_keys", given["blocks"]), sent_or_stored("addresses", given["members"])
+    lines = given["blocks"]
+    if lines is None:
+        lines = member_lists.authorized_keys(member_lists.stored_roster())
+    members = given["members"]
+    if members is None:
+        members = member_lists.addresses(member_lists.stored_roster())
     blocks = {user: lines[user] for user in given["writes_for"]}
     changes = homes.apply(given["key_files"], blocks, members, module.check_mode)
     return config_files.result(changes, module._diff)

@@ -39,20 +39,16 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
-from ..module_utils._base import files
 from ..module_utils._base.errors import run_module
-from ..module_utils._components import config_files
-from ..module_utils._components.member_lists import sent_or_stored
+from ..module_utils._components import config_files, member_lists
 from ..module_utils._components.ssh import names
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
-    members = sent_or_stored("names", module.params["members"])
-    block = names.hosts_block(members, files.read(names.HOSTS) or "")
-    changes = config_files.apply(
-        [config_files.Entry(names.HOSTS, block=block, first=True, keep_copy=True)], module.check_mode
-    )
-    return config_files.result(changes, module._diff)
+    members = module.params["members"]
+    if members is None:
+        members = member_lists.names(member_lists.stored_roster())
+    return config_files.result(names.apply(members, module.check_mode), module._diff)
 
 
 def main() -> None:

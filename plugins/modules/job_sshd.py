@@ -18,6 +18,10 @@ options:
     type: str
     choices: [restarted, stopped]
     default: restarted
+  written:
+    description: For the action. The paths that this run has changed.
+    type: list
+    elements: str
 attributes:
   check_mode:
     description: Starts nothing.

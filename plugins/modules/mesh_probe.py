@@ -138,28 +138,9 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base import options, run_processes
+from ..module_utils._base.codec import decode
 from ..module_utils._base.errors import NodeError, run_module
-from ..module_utils._checks.mesh import logins
-from ..module_utils._checks.mesh import probe as mesh
-
-
-def _probe(given: dict[str, Any]) -> dict[str, Any]:
-    peers = [mesh.Peer(**peer) for peer in given["peers"]]
-    blocked = mesh.probe(peers, given["ssh_port"], given["run_id"], given["timeout"])
-    # A login to a peer whose port is closed, or whose large packets are lost, would only wait, and say the same.
-    closed = {one.peer for one in blocked if one.kind == "ssh" or one.reason == mesh.BLACK_HOLE}
-    names = {peer: known_as for peer, known_as in given["logins"].items() if peer not in closed}
-    tried = logins.log_in(names, given["user"], given["login_port"], given["timeout"])
-    result = {
-        "blocked": [asdict(one) for one in blocked],
-        "logins": [asdict(one) for one in tried],
-        "load": logins.load(),
-    }
-    faults = [f"{one.peer} port {one.port} ({one.kind}): {one.reason}" for one in blocked]
-    faults += [f"login to {one.peer}: {one.error}" for one in tried if one.error]
-    if faults:
-        raise NodeError("; ".join(faults[:10]), **result)
-    return result
+from ..module_utils._checks.mesh.steps import LISTEN, PROBE, ListenRequest, ProbeRequest
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
@@ -169,9 +150,13 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     if given["state"] == "absent":
         return {"ended": run_processes.end(run_id)}
     if given["state"] == "probed":
-        return _probe(given)
+        found = PROBE.run(decode(ProbeRequest, given))
+        if found.faults:
+            raise NodeError("; ".join(found.faults[:10]), **asdict(found))
+        return asdict(found)
     address, lifetime = options.address(given["address"]), options.positive("lifetime", given["lifetime"])
-    return {"ports": mesh.listen(address, run_id, options.port(given["mpi_port"]), given["expected_peers"], lifetime)}
+    request = ListenRequest(address, run_id, given["expected_peers"], lifetime, options.port(given["mpi_port"]))
+    return asdict(LISTEN.run(request))
 
 
 def main() -> None:

@@ -41,12 +41,14 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._base.codec import decode
 from ..module_utils._base.errors import done, run_module
-from ..module_utils._components.gpu import driver, driver_plan
+from ..module_utils._components.gpu import driver
+from ..module_utils._components.gpu.driver_plan import Driver
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
-    return done(driver.ensure(driver_plan.read(module.params["driver"]), module.check_mode))
+    return done(driver.ensure(decode(Driver, module.params["driver"]), module.check_mode))
 
 
 def main() -> None:

@@ -17,7 +17,9 @@ options:
     description: The packages.
     type: list
     elements: str
-    required: true
+  component:
+    description: For the action, in place of O(names). The packages that this component plans.
+    type: str
 attributes:
   check_mode:
     description: Reports what would change.
@@ -45,7 +47,8 @@ from ..module_utils._platform.debian import apt
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
-    names = (apt.lacking if module.check_mode else apt.ensure)(module.params["names"])
+    wanted = module.params["names"]
+    names = apt.lacking(wanted) if module.check_mode else apt.ensure(wanted)
     return done([f"install {', '.join(names)}"] if names else [])
 
 

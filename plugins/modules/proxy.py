@@ -65,14 +65,17 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import done, run_module
-from ..module_utils._components.member_lists import sent_or_stored
+from ..module_utils._components import member_lists
 from ..module_utils._components.proxy import settings
 from ..module_utils._components.proxy.check import check
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
     given, url = module.params, module.params["url"]
-    bypass = [*given["bypass"], *sent_or_stored("bypass", given["members"])]
+    members = given["members"]
+    if members is None:
+        members = member_lists.bypass(member_lists.stored_roster())
+    bypass = [*given["bypass"], *members]
     if url:
         check(url, given["authority"], given["wanted"], bypass)
     own = {"login": url, "proxy": url and settings.without_login(url), "nothing": None}[given["jobs_get"]]

@@ -16,7 +16,7 @@ options:
   step:
     description: V(look) changes nothing, V(queue) changes the Grid Engine cell, and V(node) does the rest.
     type: str
-    choices: [look, queue, node]
+    choices: [look, queue, node, summary]
     required: true
   leaving:
     description: The members that are removed in this run.
@@ -68,20 +68,29 @@ from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
 
+from ..module_utils._base import files, paths
 from ..module_utils._base.errors import done, run_module
-from ..module_utils._removal import jobs
-from ..module_utils._removal.node import CellUse, Removal
+from ..module_utils._components.gridengine import remove as gridengine
+from ..module_utils._removal import jobs, node
+from ..module_utils._removal.context import CellUse, Removal
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
     given = module.params
-    removal = Removal(given["leaving"], module.check_mode)
+    removal = Removal(
+        roster=files.read_state(paths.ROSTER, paths.ROSTER_FORMAT),
+        leaving=given["leaving"],
+        check_mode=module.check_mode,
+        with_packages=given["packages"],
+        examples=given["examples"],
+        cell_use=CellUse(**given["cell"]),
+    )
     if given["step"] == "look":
-        return {"jobs": jobs.running(), "cell": asdict(removal.cell_use())}
+        return {"jobs": jobs.running(), "cell": asdict(gridengine.cell_use(removal))}
     if given["step"] == "queue":
-        removal.delete_queue()
+        gridengine.delete_queue(removal)
     else:
-        removal.everything(given["examples"], given["packages"], CellUse(**given["cell"]))
+        node.remove_everything(removal)
     return done(removal.done)
 
 

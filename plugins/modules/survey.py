@@ -32,6 +32,19 @@ options:
     type: list
     elements: str
     default: []
+  packages:
+    description: More packages whose versions are to be reported.
+    type: list
+    elements: str
+    default: []
+  sshd_options:
+    description: Settings that sshd is to judge.
+    type: dict
+    default: {}
+  for_changes:
+    description: Also find out which files and steps are right already. It takes root.
+    type: bool
+    default: false
   known_rosters:
     description: The digests of the rosters that the controller has already.
     type: list
@@ -62,12 +75,14 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import run_module
-from ..module_utils._survey.collect import collect
+from ..module_utils._survey.collect import collect, parameter_files
 from ..module_utils._survey.fingerprints import fingerprints
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
-    return {"survey": asdict(collect(**module.params)), "written": fingerprints() if os.geteuid() == 0 else {}}
+    for_changes = module.params["for_changes"] and os.geteuid() == 0
+    survey = collect(**{**module.params, "for_changes": for_changes})
+    return {"survey": asdict(survey), "fingerprints": fingerprints(parameter_files(survey)) if for_changes else {}}
 
 
 def main() -> None:
@@ -77,6 +92,9 @@ def main() -> None:
             "ssh_port": {"type": "int", "required": True},
             "mpi_prefix": {"type": "str"},
             "cell": {"type": "list", "elements": "str", "default": []},
+            "packages": {"type": "list", "elements": "str", "default": []},
+            "sshd_options": {"type": "dict", "default": {}},
+            "for_changes": {"type": "bool", "default": False},
             "known_rosters": {"type": "list", "elements": "str", "default": []},
         },
         supports_check_mode=True,

@@ -1,7 +1,8 @@
 """The names that users can depend on, read from whichever tree `plugins` and `support` are imported from.
 
 record.py stores them for a release, and tests/unit/test_release.py compares today's with those. The form of a name
-must therefore stay as it is. When private code moves, follow it in `activation` and `full_report`.
+must therefore stay as it is. When private code moves, follow it in `activation`, `job_commands` and
+`full_report`.
 """
 
 import base64
@@ -22,17 +23,19 @@ import yaml
 from ansible.errors import AnsibleFilterError
 from ansible.module_utils.basic import AnsibleModule
 from support.lab import ROOT
-from support.surveys import node, plan, settings
+from support.observations import observed
+from support.surveys import node, plan, settings, target_of
 
 from plugins.module_utils._checks.link_speed.search import Speed, Speeds
 from plugins.module_utils._checks.mesh.probe import Blocked
+from plugins.module_utils._checks.mesh.steps import Probe
 from plugins.module_utils._components import config_files
 from plugins.module_utils._components.frameworks.environment import activate
 from plugins.module_utils._launch.allreduce import Allreduce, row
 from plugins.module_utils._launch.result import SmokeResult
 from plugins.module_utils._launch.training import RankTiming, TrainingResult
 from plugins.module_utils._survey.facts import PciDevice
-from plugins.plugin_utils._checks.observations import Observations, Probe
+from plugins.plugin_utils._components.registry import COMPONENTS
 from plugins.plugin_utils._diagnosis.findings import Finding, RefusedError
 from plugins.plugin_utils._report.folder import save
 from plugins.plugin_utils._report.model import make_report
@@ -216,14 +219,6 @@ def filters():
             yield f"gpu_stack reads a host's {key}"
 
 
-def _written_paths(data):
-    if isinstance(data, dict):
-        yield from (data[key] for key in ("path", "dest") if isinstance(data.get(key), str))
-        data = list(data.values())
-    for item in data if isinstance(data, list) else ():
-        yield from _written_paths(item)
-
-
 def activation(staged):
     """The files that would put these environments in use on a bare node."""
     with mock.patch.object(config_files, "apply") as applied, mock.patch("os.path.lexists", return_value=False):
@@ -233,7 +228,11 @@ def activation(staged):
 
 def job_commands():
     """The programs that the roles put on a job user's PATH."""
-    paths = [path for file in ROOT.glob("roles/*/*/*.yml") for path in _written_paths(_load(file))]
+    paths = []
+    for variables in ({"gridengine": True}, {"container": "podman"}):
+        host = node(1, variables)
+        made = plan(host)
+        paths += [entry.path for component in COMPONENTS for entry in component.files(target_of(host, made))]
     paths += [entry.path for entry in activation({name: {"path": f"/{name}"} for name in ("pytorch", "tensorflow")})]
     return {os.path.basename(path) for path in paths if os.path.dirname(path) in ("/opt/ringup/bin", "/usr/local/bin")}
 
@@ -252,16 +251,15 @@ def full_report(folder):
         "nccl": {host: {"version": "2.28.9", "transport": "Socket"} for host in HOSTS},
         "horovod-pytorch": {host: {"version": "2.13.0", "weights": "0123456789abcdef"} for host in HOSTS},
     }
-    seen = Observations(
-        members=HOSTS,
-        plan=plan(*nodes),
-        nodes={one.name: one for one in nodes},
+    seen = observed(
+        nodes,
+        plan(*nodes),
         probes={"node1": Probe(blocked=[Blocked(peer="node2", kind="mpi", port=1024, reason="no answer")])},
-        smoke=[
+        sweeps=[
             SmokeResult(Allreduce(backend, 2, HOSTS, True, 1.0, rows), None, {}, "", told)
             for backend, told in libraries.items()
         ],
-        training=[TrainingResult(False, "ResNet-101", [RankTiming(0, "node1", 32, 0.01, 0.1, 0.01)], None, "")],
+        trainings=[TrainingResult(False, "ResNet-101", [RankTiming(0, "node1", 32, 0.01, 0.1, 0.01)], None, "")],
         speeds=Speeds(median=1.0, speeds=[Speed("node1", "node2", 1.0, False)]),
     )
     pending = Finding("reboot-pending", "warning", ["node2"], "It waits for a reboot.", "Set ringup_reboot.")

@@ -20,6 +20,7 @@ from released import interface
 from support.lab import ROOT
 from support.surveys import node, plan
 
+from plugins.module_utils._base import paths
 from plugins.module_utils._components.frameworks.recipe import pins_of
 from plugins.plugin_utils._components.bundle import archive, contents
 from plugins.plugin_utils._run.cache import Cache
@@ -36,7 +37,7 @@ def add(cache, *names):
 def record_cluster(target, scratch):
     nodes = [node(number, {"frameworks": ["pytorch"]}) for number in (1, 2, 3)]
     made = plan(*nodes)
-    (target / "roster.json").write_text(made.shared["roster"])
+    (target / "roster.json").write_text(made.shared_files[paths.ROSTER])
 
     changes, cache = made.nodes["node1"].changes, Cache(str(scratch / "cache"))
     recipe = changes.horovod.frameworks[0].recipe
@@ -72,7 +73,7 @@ def main(target):
         scratch = Path(folder)
         record_cluster(target, scratch)
         shutil.copy(interface.full_report(scratch), target)
-        tuning = runpy.run_path(str(ROOT / "tests/unit/plugin_utils/tuning/test_session.py"))["Tuning"]
+        tuning = runpy.run_path(str(ROOT / "tests/unit/plugin_utils/_tuning/test_session.py"))["Tuning"]
         shutil.copyfile(tuning(scratch).search().folder / "tuning-1.yml", target / "tuning-1.yml")
 
 

@@ -1,13 +1,15 @@
 """Clusters that site has provisioned, as the next run surveys them. No address or name here is ever contacted."""
 
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from support.surveys import node, plan, provisioned
 
+from plugins.module_utils._base import paths
 from plugins.module_utils._survey.facts import Account, Hostfile
 from plugins.module_utils._survey.hostfile import compare
-from plugins.plugin_utils._run.run import Run
-from plugins.plugin_utils._run.store import Store
+from plugins.plugin_utils._plan.mode import Mode
+from plugins.plugin_utils._run.planning import plan_run
+from plugins.plugin_utils._run.run import SETTINGS, Run
 
 
 def with_hostfile(one, text):
@@ -28,16 +30,16 @@ def cluster(count, users=(), listed=None):
     accounts["root"] = node(1).survey.accounts["root"]
     nodes = [node(number, {"users": list(users)}, accounts=accounts) for number in range(1, count + 1)]
     made = plan(*nodes)
-    text = hostfile_of(*listed) if listed else made.shared["hostfile"]
+    text = hostfile_of(*listed) if listed else made.shared_files[paths.HOSTFILE]
     return [with_hostfile(provisioned(one, made), text) for one in nodes]
 
 
-def planned_run(folder, nodes, purpose="prove", members=None):
+def planned_run(folder, nodes, mode=Mode.SMOKE, members=None, report_dir=None):
     """A run that has surveyed these nodes. Of `members`, the others are down or outside --limit."""
-    run, members = Run(Store(folder / "store")), members or [one.name for one in nodes]
-    run.begin(purpose, members, None)
+    run, members = Run(folder / "store"), members or [one.name for one in nodes]
+    run.begin(mode, members, report_dir)
     for one in nodes:
-        run.record_settings(one.name, one.settings)
-        run.record_survey(one.name, asdict(one.survey))
-    run.make_plan(members, "cluster", dict.fromkeys(members, nodes[0].settings))
+        run[SETTINGS].put(one.name, one.settings)
+        run.record_survey(one.name, one.survey)
+    plan_run(run, members, "cluster", dict.fromkeys(members, nodes[0].settings))
     return run

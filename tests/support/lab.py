@@ -216,6 +216,16 @@ class Lab:
         found = json.loads(report.read_text()) if report.exists() else None
         run.played = Played(status, output.read_text(), found, time.monotonic() - start)
 
+    def visits(self, playbook, **variables):
+        """The run, and how often it called ssh for each node. A sign of life during a long call is no visit."""
+        log, wrapper = self.folder / "ssh.log", self.folder / "ssh"
+        log.write_text("")
+        wrapper.write_text(f'#!/bin/sh\necho "$*" | head -n 1 >> {log}\nexec ssh "$@"\n')
+        wrapper.chmod(0o755)
+        played = self.play(playbook, ansible_ssh_executable=str(wrapper), **variables)
+        calls = [line for line in log.read_text().splitlines() if not line.endswith("cat /proc/loadavg")]
+        return played, {name: sum(f"Port={22310 + int(name[-1])} " in line for line in calls) for name in NAMES}
+
     def module(self, name, host="node1", **options):
         """Run a module alone, as root, and return its result."""
         result = self.folder / "result.json"

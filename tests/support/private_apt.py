@@ -12,7 +12,7 @@ from support.surveys import node, plan
 
 from plugins.module_utils._base import paths
 from plugins.module_utils._checks.gpu_state.model import GpuState
-from plugins.module_utils._components.gpu import apt_sources, driver, libraries, pins
+from plugins.module_utils._components.gpu import apt_sources, driver, libraries
 from plugins.module_utils._platform.debian import apt, kernel
 from plugins.module_utils._survey import gpu as survey
 from plugins.module_utils._survey.facts import PciDevice, Platform
@@ -30,11 +30,12 @@ _SYSTEM = [
 ]
 _PATHS = {
     apt: ("STATUS", "_JOURNAL"),
-    apt_sources: ("NVIDIA_SOURCE", "COMPONENTS_SOURCE", "NVIDIA_KEY", "_SOURCES_LIST"),
-    driver: ("BUILD_LOG",),
+    apt_sources: ("_SOURCES_LIST",),
     kernel: ("MODULES", "CONFIG"),
-    paths: ("DRIVER_STATE", "PACKAGES_STATE", "BUNDLE_APT"),
-    pins: ("PIN", "FENCE"),
+    paths: (
+        *("DRIVER_STATE", "DRIVER_PIN", "DRIVER_FENCE", "DRIVER_BUILD_LOG", "PACKAGES_STATE", "BUNDLE_APT"),
+        *("NVIDIA_SOURCE", "COMPONENTS_SOURCE", "NVIDIA_ARMOURED_KEY", "NVIDIA_BINARY_KEY"),
+    ),
 }
 _FOLDERS = (
     *("etc/apt/apt.conf.d", "etc/apt/preferences.d", "etc/apt/sources.list.d", "var/log/apt", "usr/bin", "boot"),

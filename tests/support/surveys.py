@@ -5,11 +5,14 @@ from dataclasses import replace
 
 import pytest
 
+from plugins.module_utils._base import paths
 from plugins.module_utils._survey.facts import Account, Interface, Platform, Route, Ssh, Survey
+from plugins.plugin_utils._ansible.variables import read_settings
+from plugins.plugin_utils._components.component import Target
 from plugins.plugin_utils._diagnosis.findings import RefusedError
 from plugins.plugin_utils._plan.build import make_plan
+from plugins.plugin_utils._plan.mode import Mode
 from plugins.plugin_utils._plan.model import Node, Request
-from plugins.plugin_utils._settings.settings import read_settings
 
 DEBIAN_12 = Platform("Debian", "12", "x86_64", "6.1.0-40-amd64")
 
@@ -38,7 +41,7 @@ def node(number, variables=None, name=None, **facts):
     return Node(name or own, replace(survey, **facts), settings(own, **{"frameworks": [], **(variables or {})}))
 
 
-def plan(*nodes, members=None, mode="apply"):
+def plan(*nodes, members=None, mode=Mode.ROLE):
     """The plan, without the remark on hosts that have no GPU."""
     made = make_plan(
         Request(mode, members or [one.name for one in nodes], list(nodes), nodes[0].settings, "controller/1")
@@ -48,8 +51,15 @@ def plan(*nodes, members=None, mode="apply"):
 
 def provisioned(one, made):
     """The node as it is surveyed after the plan was applied to it."""
-    roster = json.loads(made.shared["roster"])
-    return replace(one, survey=replace(one.survey, roster=roster, roster_digest=roster["digest"]))
+    roster = json.loads(made.shared_files[paths.ROSTER])
+    ssh = replace(one.survey.ssh, installed=one.survey.ssh.other is None)
+    return replace(one, survey=replace(one.survey, ssh=ssh, roster=roster, roster_digest=roster["digest"]))
+
+
+def target_of(one, made):
+    """The node as a role finds it on a first install."""
+    own = made.nodes[one.name]
+    return Target(own, own.changes, one.survey, has_roster=False, roster=lambda: made.roster)
 
 
 def refusal(call, *arguments, **options):

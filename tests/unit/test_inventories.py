@@ -5,10 +5,15 @@ import json
 import os
 import subprocess
 import sys
+from dataclasses import asdict
 
 import pytest
 from support import surveys
 from support.lab import ROOT
+
+from plugins.module_utils._base import paths
+from plugins.module_utils._components import member_lists
+from plugins.plugin_utils._components.ssh.plan import KNOWN_HOSTS
 
 YAML = """\
 cluster:
@@ -74,7 +79,7 @@ def planned(folder, name, content):
 @pytest.fixture(scope="module")
 def clean(tmp_path_factory):
     plan = planned(tmp_path_factory.mktemp("clean"), "hosts.yml", YAML)
-    assert plan.shared["hostfile"] == "node1 slots=1\nnode2 slots=4\nnode3 slots=1\n"
+    assert plan.shared_files[paths.HOSTFILE] == "node1 slots=1\nnode2 slots=4\nnode3 slots=1\n"
     return plan
 
 
@@ -98,10 +103,11 @@ def test_another_form_gives_the_same_plan(tmp_path, clean, name, content):
 @pytest.mark.parametrize("form", ["10.0.9.%d", "node%d.example.org", "NODE%d", "gpu_%d", "fd00::%d", "a,b*%d"])
 def test_other_names_give_the_same_cluster(tmp_path, clean, form):
     plan = planned(tmp_path, "hosts.yml", edited(YAML, {f"node{n}:": f'"{form % n}":' for n in (1, 2, 3)}))
-    for name in ("hostfile", "known_hosts", "authorized_keys", "addresses"):
-        assert plan.shared[name] == clean.shared[name]
+    for path in (paths.HOSTFILE, KNOWN_HOSTS, f"{paths.AUTHORIZED_KEYS}/root"):
+        assert plan.shared_files[path] == clean.shared_files[path]
+    assert member_lists.addresses(asdict(plan.roster)) == member_lists.addresses(asdict(clean.roster))
     is_a_new_name = form in ("node%d.example.org", "gpu_%d")
-    assert plan.shared["names"]["10.0.0.2"] == ["node1", *[form % 1] * is_a_new_name]
+    assert member_lists.names(asdict(plan.roster))["10.0.0.2"] == (["node1", form % 1] if is_a_new_name else ["node1"])
 
 
 @pytest.mark.parametrize(

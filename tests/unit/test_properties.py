@@ -10,11 +10,13 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from support import surveys
 
+from plugins.module_utils._base import paths
+from plugins.module_utils._components import member_lists
 from plugins.module_utils._components.gpu import apt_sources
 from plugins.module_utils._components.gridengine import objects
 from plugins.module_utils._components.ssh import names
 from plugins.module_utils._launch.parsers import nccl_tests
-from plugins.module_utils._platform.debian import apt, openpgp
+from plugins.module_utils._platform.debian import apt
 from plugins.module_utils._survey.facts import Account, Interface
 from plugins.plugin_utils._diagnosis.findings import RefusedError
 from plugins.plugin_utils._plan.network import address_of, choose_network
@@ -26,8 +28,8 @@ TEXT = st.lists(PLAUSIBLE | AWKWARD | st.text(max_size=3), max_size=4).map("".jo
 VALUES = TEXT | st.integers() | st.booleans() | st.lists(TEXT, max_size=2) | st.dictionaries(TEXT, TEXT, max_size=2)
 # These stay on the controller, are one argument of a program that no shell starts, or fill the rest of a line.
 FREE_TEXT = ("hosts", "cache_dir", "proxy_ca", "bundle", "report_dir", "log", "pip_packages", "mpi_params", "nccl_conf")
-FREE_TEXT += ("lab_volumes",)
-URLS = ("nvidia_repository", "nvidia_key_url", "pip_index_url", "lab_downloads")
+FREE_TEXT += ("sshd_options",)
+URLS = ("nvidia_repository", "nvidia_key_url", "pip_index_url")
 
 
 def strings(value):
@@ -49,10 +51,8 @@ def test_no_value_adds_a_line_or_a_word(name, value):
 
 
 def shape(plan):
-    texts = [plan.shared[name] for name in ("hostfile", "known_hosts", "client_hosts", "client_match")]
-    return [
-        [len(line.split()) for line in text.splitlines()] for text in (*texts, *plan.shared["authorized_keys"].values())
-    ]
+    texts = [text for path, text in plan.shared_files.items() if path != paths.ROSTER]
+    return [[len(line.split()) for line in text.splitlines()] for text in texts]
 
 
 @given(name=TEXT.filter(bool), hostname=TEXT, fqdn=TEXT)
@@ -62,7 +62,7 @@ def test_no_name_of_a_host_adds_a_line_or_a_word(name, hostname, fqdn):
         with contextlib.suppress(RefusedError):
             plan = surveys.plan(surveys.node(1), surveys.node(2, **facts))
             assert shape(plan) == shape(clean)
-            assert all(re.fullmatch(r"[\w.-]+", one) for one in plan.shared["names"]["10.0.0.3"])
+            assert all(re.fullmatch(r"[\w.-]+", one) for one in member_lists.names(asdict(plan.roster))["10.0.0.3"])
 
 
 @given(user=TEXT)
@@ -154,11 +154,6 @@ def test_dpkgs_status_reads_back_as_written(packages):
 def test_grid_engines_objects_read_back_across_continued_lines(fields):
     text = "".join(name + "  " + " \\\n  ".join(words) + "\n" for name, words in fields.items())
     assert {name: value.split() for name, value in objects.parse(text).items()} == fields
-
-
-@given(st.binary(min_size=1))
-def test_a_key_reads_back_from_its_armour(packets):
-    assert openpgp.decode(openpgp.armour(packets).encode()) == packets
 
 
 @given(st.dictionaries(WORDS, st.integers(1, 9).map("10.1.0.{}".format)), st.sets(WORDS, max_size=5))

@@ -14,11 +14,12 @@ from released import interface
 from support.lab import NAMES, ROOT
 from support.surveys import node, plan
 
+from plugins.module_utils._base import paths
+from plugins.module_utils._base.codec import decode
 from plugins.module_utils._launch.allreduce import Allreduce
 from plugins.plugin_utils._components.bundle import archive, contents
 from plugins.plugin_utils._report.folder import last_pass, set_aside
 from plugins.plugin_utils._run.cache import Cache
-from plugins.plugin_utils._run.codec import decode
 
 RELEASED = ROOT / "tests/released/0.1.0"
 PYTORCH = {"frameworks": ["pytorch"]}
@@ -63,7 +64,7 @@ def test_a_released_tuning_file_reaches_nccl_conf():
 def test_a_released_roster_keeps_the_members_that_a_run_leaves_out():
     released = stored("roster.json")
     head = node(1, PYTORCH, roster=released, roster_digest=released["digest"])
-    today = json.loads(plan(head, members=NAMES).shared["roster"])
+    today = json.loads(plan(head, members=NAMES).shared_files[paths.ROSTER])
     assert today["network"] == released["network"]
     for now, then in zip(today["members"], released["members"], strict=True):
         assert {key: now[key] for key in then} == then

@@ -5,6 +5,16 @@ import json
 import pytest
 
 GROUPS = "[cluster]\nnode[1:4]\n[old]\nnode4\n"
+# No node answers, so no play would have anything to do, and none would get hosts.
+ALL_STAGES_DUE = """
+from ansible.plugins.callback import CallbackBase
+from ansible_collections.ringup.cluster.plugins.plugin_utils._run import stages
+
+stages.is_due = lambda run, stage: True
+
+class CallbackModule(CallbackBase):
+    pass
+"""
 
 
 @pytest.mark.parametrize(
@@ -17,9 +27,15 @@ GROUPS = "[cluster]\nnode[1:4]\n[old]\nnode4\n"
     ],
     ids=["all at once", "on the command line", "in the inventory", "the smallest of several"],
 )
-def test_serial_counts_wherever_it_is_set(play, variables, arguments, batches):
-    output = play("ringup.cluster.site", GROUPS + variables, *arguments).stdout
-    plays = ("Prepare the hosts of the containers", "Apply", "Apply the GPU stack")
+def test_serial_counts_wherever_it_is_set(play, tmp_path, variables, arguments, batches):
+    (tmp_path / "all_stages_due.py").write_text(ALL_STAGES_DUE)
+    env = {"ANSIBLE_CALLBACK_PLUGINS": str(tmp_path)}
+    output = play("ringup.cluster.site", GROUPS + variables, *arguments, env=env).stdout
+    plays = (
+        "Prepare the hosts of the containers",
+        "Set up the limits, SSH, the firewall, Open MPI and nccl.conf",
+        "Install the GPU stack",
+    )
     assert [output.count(f"PLAY [{name}]") for name in plays] == [batches] * 3, output
 
 

@@ -26,6 +26,10 @@ def test_check_mode_shows_the_changes(lab):
     for shown in ("+NCCL_SOCKET_IFNAME==fabric0", "+node2 slots=2", "install openmpi-bin", "nothing is proven"):
         assert shown in played.output
     assert played.report is None
+    summary = played.output.partition("Would change:")[2]
+    assert "openmpi on node1, node2, node3\n    install openmpi-bin\n" in summary
+    assert "write /opt/ringup/bin/mpirun" in played.output
+    assert "+import " not in played.output
 
 
 @pytest.mark.parametrize(
@@ -34,10 +38,11 @@ def test_check_mode_shows_the_changes(lab):
         ({"ringup_hosts": "nobody"}, ("empty-group", []), "no host in nobody"),
         ({"ringup_ssh_prot": 2222}, ("bad-variable", NAMES), "Did you mean ringup_ssh_port?"),
         ({"ringup_users": ["ghost"]}, ("job-user", NAMES), "ghost does not exist"),
+        ({"ringup_sshd_options": {"MaxSesions": 4}}, ("bad-variable", NAMES), "does not take `MaxSesions 4`"),
     ],
 )
 def test_bad_input_is_refused(lab, variables, finding, words):
-    assert words in lab.play("site", **variables).failed(finding).output
+    assert lab.play("site", **variables).failed(finding).output.count(words) == 1
 
 
 def test_one_machine_listed_twice_is_refused(lab):

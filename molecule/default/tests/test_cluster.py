@@ -77,6 +77,25 @@ def test_check_mode_launches_nothing(lab):
     assert (played.status, played.report, lab.node2.sh(count)) == (0, None, before)
 
 
+@pytest.mark.parametrize(("playbook", "most"), [("site", 3), ("run_smoke", 3), ("doctor", 5)])
+def test_a_run_on_a_sound_cluster_visits_a_worker_few_times_and_prints_little(lab, playbook, most):
+    played, visits = lab.visits(playbook, ringup_max_bytes=2**20)
+    assert set(played.passed().changed.values()) == {0}
+    assert 0 < visits["node2"] == visits["node3"] <= most
+    assert len(played.output.splitlines()) <= 120
+
+
+def test_more_sshd_options_and_system_packages(lab):
+    more = {"ringup_sshd_options": {"MaxStartups": 77, "PrintLastLog": False}, "ringup_system_packages": ["tree"]}
+    lab.play("site", "--skip-tags=smoke", **more).ended()
+    settings = lab.node2.sh("sshd -T -f /etc/ringup/ssh/sshd_config").splitlines()
+    assert [line.split(":")[0] for line in settings if line.startswith("maxstartups")] == ["maxstartups 77"]
+    assert "printlastlog no" in settings
+    assert lab.node1.sh("mpirun tree --version").count("tree v") == len(RANKS)
+    assert "Nothing would change" in lab.play("site", "--check", **more).ended().output
+    lab.play("site", "--tags=ssh").ended()
+
+
 def test_the_job_key_is_refused_from_another_address(lab):
     login = f"ssh -o BatchMode=yes -b %s {address('node2')} true"
     lab.node1.sh(login % address("node1"))

@@ -1,10 +1,12 @@
 """Real faults: each must fail the run, name its host, and leave nothing running."""
 
+import contextlib
+import re
 import time
 
 import pytest
 from support import faults
-from support.lab import NAMES, ONLY_SSH, address
+from support.lab import NAMES, ONLY_SSH, address, podman
 
 SMALL = {"ringup_max_bytes": 2**20}
 HOSTS = [{"name": name} for name in NAMES]
@@ -25,6 +27,7 @@ def test_a_firewalled_node_fails_within_the_deadline(lab):
     with lab.node2.filtered(ONLY_SSH):
         played = lab.play("run_smoke").failed(("firewall", ["node2"]))
     assert played.seconds < 60
+    assert played.output.count("TCP is blocked") == 1
     lab.assert_nothing_left()
 
 
@@ -79,6 +82,18 @@ def test_the_administrator_gets_in_without_the_job_sshd_and_site_mends_it(lab):
     lab.play("site", **SMALL).passed()
 
 
+def test_a_second_proof_in_one_playbook_looks_again(lab):
+    def play(*tasks):
+        return {"hosts": "cluster", "gather_facts": False, "tasks": list(tasks)}
+
+    prove = play({"import_role": {"name": "ringup.cluster.smoke"}})
+    line = "export OMPI_MCA_plm_rsh_agent=false"
+    spoil = {"shell": f"echo {line} >> /root/.bashrc", "become": True, "when": "inventory_hostname == 'node3'"}
+    with lab.node3.broken("cp /root/.bashrc /root/good", "mv /root/good /root/.bashrc"):
+        played = lab.play([{"import_playbook": "ringup.cluster.run_smoke"}, prove, play(spoil), prove], **SMALL)
+    assert re.findall(r"Verdict: (\w+)", played.output) == ["PASS", "PASS", "FAIL"], played.output
+
+
 def lists(lab, nodes):
     paths = ("hostfile", "ssh/known_hosts", "ssh/authorized_keys/root", "roster.json", "../hosts")
     return [[node.read(f"/etc/ringup/{path}") for path in paths] for node in nodes]
@@ -109,4 +124,14 @@ def test_a_node_that_is_down_fails_the_run_and_shrinks_nothing(lab, index):
 
 def test_a_failed_task_sets_the_exit_status_under_any_tags(lab):
     with lab.node2.broken("sed -i.good '/^# END/d' /etc/nccl.conf", "mv /etc/nccl.conf{.good,}"):
-        assert "damaged" in lab.play("site", "--tags=nccl").failed(("task-failed", ["node2"])).output
+        assert lab.play("site", "--tags=nccl").failed(("task-failed", ["node2"])).output.count("damaged") == 1
+
+
+# Last, since the node starts its listener when it thaws.
+@pytest.mark.slow
+def test_a_node_that_freezes_after_the_survey_gets_no_other_accused(lab):
+    with contextlib.ExitStack() as stack, lab.running("run_smoke", **SMALL) as run:
+        run.wait_for("Survey the job container")
+        podman("pause", lab.node3.container)
+        stack.callback(podman, "unpause", lab.node3.container)
+    run.played.failed(("node-unreachable", ["node3"]))

@@ -33,7 +33,8 @@ def test_check_mode_only_shows_the_rules(lab):
 
 def test_with_consent_the_members_get_through(lab):
     lab.play("site", ringup_open_firewall=True).passed()
-    assert set(lab.play("site", ringup_open_firewall=True).passed().changed.values()) == {0}
+    again, visits = lab.visits("site", ringup_open_firewall=True)
+    assert (set(again.passed().changed.values()), visits["node2"]) == ({0}, 3)
     assert all(address("node3") in listing for listing in rules(lab))
     assert not lab.node3.host.exists("ufw")
 

@@ -17,10 +17,37 @@ from .errors import NodeError
 Work = Callable[[], "dict[str, Any]"]
 # Short enough to show progress, and to notice a dropped connection soon.
 _PATIENCE = 20
+_STAGE_MARK = b"\nringup stage: "
+
+
+def announce(stage: str) -> None:
+    """Say, from within the work, what it is doing now. The worker's standard output is its log."""
+    os.write(1, _STAGE_MARK + stage.encode() + b"\n")
+
+
+def _progress(folder: str) -> str:
+    """The current stage, with the last line of its output if that has come since the previous call."""
+    try:
+        with open(f"{folder}/log", "rb") as source:
+            log = source.read().rstrip()
+    except FileNotFoundError:
+        log = b""
+    # The file `shown` holds the length of the log at the previous call.
+    is_new = len(log) > int(files.peek(f"{folder}/shown") or 0)
+    # A full disk must not hide the work's own error.
+    with contextlib.suppress(OSError):
+        files.write(f"{folder}/shown", str(len(log)))
+    _, mark, output = log.rpartition(_STAGE_MARK)
+    stage = b"starting"
+    if mark:
+        stage, _, output = output.partition(b"\n")
+    if is_new and output:
+        stage += b": " + output.splitlines()[-1].strip()
+    return stage.decode(errors="replace")
 
 
 def detach(log_path: str, keep: int) -> None:
-    """Cut a forked child loose from Ansible's connection. Of its open files it keeps one."""
+    """Detach a forked child from Ansible's connection. It closes all inherited files but the descriptor `keep`."""
     os.setsid()
     os.chdir("/")
     os.umask(0o022)
@@ -56,13 +83,14 @@ def _is_free(lock: int) -> bool:
 def attend(folder: str, work: Work, first: bool, patience: float = _PATIENCE) -> dict[str, Any]:
     """Wait a while for the work, starting it on the `first` call unless it runs already.
 
-    Returns its result with `finished`, or else the last line of its log as `progress`. The worker holds a lock for as
-    long as it lives, so one that was killed is never waited for.
+    Returns its result with `finished`, or else a line that says what it is doing as `progress`. The worker holds a
+    lock for as long as it lives, so one that was killed is never waited for.
     """
     files.make_folders(folder)
     lock = os.open(f"{folder}/lock", os.O_RDWR | os.O_CREAT, 0o600)
     if first and _is_free(lock):
-        files.remove(f"{folder}/outcome")
+        for name in ("outcome", "log", "shown"):
+            files.remove(f"{folder}/{name}")
         if os.fork() == 0:
             _detached(folder, lock, work)
         # The worker shares the open file, and so keeps the lock.
@@ -72,8 +100,7 @@ def attend(folder: str, work: Work, first: bool, patience: float = _PATIENCE) ->
         deadline = time.monotonic() + patience
         while not _is_free(lock):
             if time.monotonic() > deadline:
-                lines = files.peek(f"{folder}/log")[-4000:].splitlines() or [""]
-                return {"finished": False, "progress": next((one for one in reversed(lines) if "%]" in one), lines[-1])}
+                return {"finished": False, "progress": _progress(folder)}
             time.sleep(0.2)
     finally:
         os.close(lock)

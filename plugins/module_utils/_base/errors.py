@@ -22,7 +22,7 @@ def done(steps: list[str]) -> dict[str, Any]:
 
 def run_module(module: Any, work: Callable[[], dict[str, Any]]) -> None:
     """End an AnsibleModule with the result of `work`, or with its error as a message instead of a traceback."""
-    # Ansible has switched to the node's language, and the controller reads the C library's words for an error.
+    # AnsibleModule has set the node's locale, but the controller recognises errors by their English text.
     locale.setlocale(locale.LC_MESSAGES, "C")
     try:
         result = work()

@@ -15,7 +15,7 @@ from .errors import NodeError
 
 BEGIN = "# BEGIN ringup.cluster: this block is rewritten by Ansible"
 END = "# END ringup.cluster"
-# So that taking the block out gives back the very file, which dpkg may compare with its own.
+# This marker lets us restore the file byte for byte. dpkg compares a configuration file with its own checksum.
 _END_OF_UNENDED = f"{END}: the line before this block had no newline"
 
 
@@ -29,7 +29,7 @@ def read(path: str) -> str | None:
 
 
 def peek(path: str) -> str:
-    """The text of a file, or nothing if it cannot be read. For facts that are optional."""
+    """The stripped text of a file, or an empty string if it cannot be read. Use it for facts that are optional."""
     try:
         with open(path, encoding="utf-8", errors="replace") as source:
             return source.read().strip()
@@ -117,7 +117,7 @@ def without_block(text: str, path: str) -> str:
 
 
 def with_block(text: str, block: str, path: str, first: bool = False) -> str:
-    """`text` with `block` as its marked block, at the top or else in its present place. An empty block is removed."""
+    """`text` with `block` as its marked block, at the top if `first`, else where it is. An empty block is removed."""
     before, _, after = split_block(text, path)
     if not block.strip():
         return before + after
@@ -129,7 +129,7 @@ def with_block(text: str, block: str, path: str, first: bool = False) -> str:
 
 
 def read_state(path: str, version: int) -> dict[str, Any]:
-    """A JSON file of ours, or nothing if it is absent. One from a later release is refused, not misread."""
+    """One of our JSON state files, or an empty dict if it is absent. A format later than `version` is refused."""
     text = read(path)
     if text is None:
         return {}

@@ -47,7 +47,9 @@ def command(
 
 def ssh(host: str, remote: str, port: int | None = None, timeout: int = 5, flags: Sequence[str] = ()) -> list[str]:
     """A login of its own, which fails where it would prompt."""
-    options = ["-o", "BatchMode=yes", "-o", f"ConnectTimeout={timeout}", *(["-p", str(port)] if port else [])]
+    options = ["-o", "BatchMode=yes", "-o", f"ConnectTimeout={timeout}"]
+    if port:
+        options += ["-p", str(port)]
     return ["ssh", *FRESH, *options, *flags, "--", host, remote]
 
 

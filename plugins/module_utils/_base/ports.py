@@ -7,12 +7,28 @@ import os
 import socket
 import struct
 from collections.abc import Collection, Iterator
+from dataclasses import dataclass
 from ipaddress import ip_address
 
-from .._survey.facts import Listener
 from .files import peek
 
 _LISTEN = "0A"
+
+
+@dataclass(frozen=True)
+class Listener:
+    """A TCP socket that holds a port. The process is unknown where the caller may not inspect it."""
+
+    address: str
+    port: int
+    uid: int = 0
+    pid: int | None = None
+    process: str | None = None
+    command: str | None = None
+
+    @property
+    def holder(self) -> str:
+        return f"{self.process} (pid {self.pid})" if self.pid else f"a process of uid {self.uid}"
 
 
 def parse_sockets(table: str) -> Iterator[tuple[str, int, int, str]]:

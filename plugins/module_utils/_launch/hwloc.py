@@ -1,7 +1,7 @@
 """Keeping Open MPI off the X displays.
 
-hwloc's GL plugin greets displays 0 to 9, which are the TCP ports 6000 to 6009, and waits for an answer for ever.
-TensorBoard listens on 6006, and gives none.
+hwloc's GL plugin connects to displays 0 to 9, which are the TCP ports 6000 to 6009, and waits for ever for an answer.
+TensorBoard listens on 6006 and never answers, so Open MPI hangs.
 """
 
 from __future__ import annotations

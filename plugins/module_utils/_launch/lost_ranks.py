@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import signal
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 _KILLED = re.compile(
@@ -15,23 +16,33 @@ _DAEMON_LOST = re.compile(r"lost communication with a remote daemon[\s\S]{0,300}
 _MISSED_BEATS = 3
 
 
-def died(output: str) -> tuple[str, str] | None:
-    """mpirun's name for the node on which a process died first, and what happened there."""
-    if (killed := _KILLED.search(output)) and int(killed[3]) != signal.SIGALRM:
-        return killed[2], f"rank {killed[1]} died of signal {killed[3]}"
+@dataclass(frozen=True)
+class Death:
+    # mpirun's name for the node.
+    node: str
+    detail: str
+    # The signal that mpirun reports for a rank, if any.
+    signal: int | None
+
+    @property
+    def from_outside(self) -> bool:
+        """Whether it was killed, or its node was lost. A rank that aborts may only have noticed another's error."""
+        return self.signal in (None, signal.SIGKILL)
+
+
+def died(output: str) -> Death | None:
+    """The first process to die. SIGALRM does not count, since that is the ranks' own deadline."""
+    killed = _KILLED.search(output)
+    number = int(killed[3]) if killed else None
+    if killed and number != signal.SIGALRM:
+        return Death(killed[2], f"rank {killed[1]} died of signal {number}", number)
     if lost := _DAEMON_LOST.search(output):
-        return lost[1], "mpirun lost its daemon"
+        return Death(lost[1], "mpirun lost its daemon", number)
     return None
 
 
-def was_killed(output: str) -> bool:
-    """From outside. A rank that aborts or crashes may only have noticed another's error."""
-    killed = _KILLED.search(output)
-    return int(killed[3]) == signal.SIGKILL if killed else bool(_DAEMON_LOST.search(output))
-
-
 def frozen(events: Sequence[Mapping[str, Any]]) -> list[str]:
-    """By the order in which mpirun passed the events on, since the nodes' clocks may differ."""
+    """The hosts with a rank that fell silent. It goes by the order of the events, since clocks may differ."""
     last: dict[tuple[str, int], int] = {}
     beats: dict[tuple[str, int], list[int]] = {}
     ended = set()

@@ -15,9 +15,9 @@ _PASSED_ON = ("OMPI_MCA_plm_rsh_pass_libpath", "PRTE_MCA_plm_ssh_pass_libpath")
 
 
 def companions(prefix: str) -> list[str]:
-    """The folders of the libraries that came with it."""
+    """The folders of the libraries that HPC-X ships beside the Open MPI in `prefix`."""
     bundle = os.path.dirname(os.path.realpath(prefix))
-    # The folders go into commands and module files, and a link may have led to any name.
+    # The folders go unquoted into commands and module files, so the resolved path must hold no special characters.
     if not (os.path.exists(f"{bundle}/hpcx-init.sh") and re.fullmatch(r"[\w./+-]+", bundle)):
         return []
     return [f"{bundle}/{name}" for name in _HPCX_LIBRARIES if os.path.isdir(f"{bundle}/{name}")]
@@ -30,7 +30,7 @@ def library_folders(prefix: str) -> list[str]:
 
 
 def passed_on(folders: Sequence[str]) -> dict[str, str]:
-    """Settings that bring library folders to the other nodes. mpirun does so by itself only for its own."""
+    """Settings that add folders to the remote daemons' library path. By itself, mpirun adds only Open MPI's."""
     return dict.fromkeys(_PASSED_ON, ":".join(folders)) if folders else {}
 
 
@@ -46,7 +46,7 @@ def _library_path(prefix: str) -> dict[str, str]:
 
 
 def variables(prefix: str) -> dict[str, str]:
-    """An Open MPI that was built for another place than it lies in finds its own files only through OPAL_PREFIX."""
+    """OPAL_PREFIX, if this Open MPI was moved after it was built. It cannot find its own files otherwise."""
     if not os.path.isdir(f"{prefix}/share/openmpi"):
         return {}
     ask = ["env", "-u", "OPAL_PREFIX", f"{prefix}/bin/ompi_info", "--parsable", "--path", "prefix"]

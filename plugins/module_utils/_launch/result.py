@@ -10,8 +10,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from .._schedulers.base import Host as Host
 from . import allreduce, lost_ranks
 from .allreduce import Allreduce
+from .lost_ranks import Death
 from .parsers import nccl_tests
 from .rank.pattern import MOST_COUNTED
 from .rank.sweep import MARK
@@ -20,16 +22,6 @@ _CONSEQUENCE = re.compile(
     "remote process exited|closed by remote peer|reset by peer|Horovod has been shut down|NCCL did not finish"
 )
 _MOST_WARNINGS = 8
-
-
-@dataclass(frozen=True)
-class Host:
-    """`name` is what reports call it, `target` what mpirun logs in to, and `hostname` what it calls itself."""
-
-    name: str
-    target: str
-    hostname: str
-    slots: int
 
 
 @dataclass(frozen=True)
@@ -53,7 +45,10 @@ class SmokeResult:
 
 
 def read_events(output: str, hosts: Sequence[Host]) -> tuple[dict[str, list[dict[str, Any]]], str]:
-    """What the ranks said, by kind and under `all`, with the hosts' inventory names; and all other output."""
+    """Split the output into the ranks' events and all other lines.
+
+    The events are listed by kind, and again in order under `all`. Their hosts have the inventory's names.
+    """
     names = {_short(host.hostname): host.name for host in hosts}
     events: dict[str, list[dict[str, Any]]] = defaultdict(list)
     other = []
@@ -86,11 +81,12 @@ def _unequal_weights(trained: Sequence[dict[str, Any]]) -> Problem | None:
     return None
 
 
-def lost(hosts: Sequence[Host], events: Mapping[str, list[dict[str, Any]]], output: str) -> Problem | None:
-    """A rank that died or froze. All that the others say then only follows from it."""
-    if death := lost_ranks.died(output):
-        names = [host.name for host in hosts if death[0] == host.target or _short(death[0]) == _short(host.hostname)]
-        return Problem("died", names, death[1])
+def lost(hosts: Sequence[Host], events: Mapping[str, list[dict[str, Any]]], death: Death | None) -> Problem | None:
+    """The problem, if a rank died or froze. The other ranks' errors are then only its consequences."""
+    if death:
+        node = death.node
+        names = [host.name for host in hosts if node == host.target or _short(node) == _short(host.hostname)]
+        return Problem("died", names, death.detail)
     if frozen := lost_ranks.frozen(events["all"]):
         if len(hosts) > 2 and set(frozen) == {host.name for host in hosts[1:]}:
             return Problem("froze", [], f"only the ranks on {hosts[0].name} were still heard, so it may be cut off")
@@ -99,7 +95,7 @@ def lost(hosts: Sequence[Host], events: Mapping[str, list[dict[str, Any]]], outp
 
 
 def _warnings(events: Sequence[dict[str, Any]]) -> dict[str, list[str]]:
-    """By host. The limit is for each rank, so that one cannot crowd out another."""
+    """NCCL's warnings by host. The limit is for each rank, so that one cannot crowd out another."""
     found: dict[str, list[str]] = {}
     kept: Counter[tuple[str, int | None]] = Counter()
     for event in events:
@@ -121,10 +117,11 @@ def judge(backend: str, hosts: Sequence[Host], output: str, status: int, timeout
     finished = len(events["done"]) == len(joined) > 0 and bool(events["row"]) and status == 0
     misplaced = [host.name for host in hosts if placed[host.name] != host.slots]
 
-    loss = None if finished else lost(hosts, events, output)
+    death = lost_ranks.died(output)
+    loss = None if finished else lost(hosts, events, death)
     causes = [one for one in events["error"] if not _CONSEQUENCE.search(one["text"])]
-    if loss and lost_ranks.was_killed(output) and not any(one["host"] in loss.hosts for one in causes):
-        # mpirun names the first process to end. What the survivors then say takes many forms.
+    if loss and death and death.from_outside and not any(one["host"] in loss.hosts for one in causes):
+        # After a kill, the other ranks' errors are consequences, even those that _CONSEQUENCE does not match.
         causes = []
 
     problem = None
@@ -150,9 +147,14 @@ def judge(backend: str, hosts: Sequence[Host], output: str, status: int, timeout
         problem = Problem("alone" if ranks == 1 < len(joined) else "placement", misplaced, detail)
     elif not finished:
         silent = [host.name for host in hosts if not started[host.name]]
-        stage = "before any rank began" if not started else "in MPI_Init" if not joined else "during the all-reduce"
-        if started and silent:
+        if not started:
+            stage = "before any rank began"
+        elif silent:
             stage = f"with no rank on {', '.join(silent)}"
+        elif not joined:
+            stage = "in MPI_Init"
+        else:
+            stage = "during the all-reduce"
         how = f"hung until the deadline of {timeout} s" if timeout else f"ended with status {status}"
         problem = Problem("hang" if timeout else "exit", silent if started else [], f"mpirun {how}, {stage}")
 
@@ -190,7 +192,7 @@ def judge_nccl_tests(hosts: Sequence[Host], output: str, status: int, timeout: i
     elif timeout or status or not result.complete:
         how = f"hung until the deadline of {timeout} s" if timeout else f"ended with status {status}"
         unfinished = Problem("hang" if timeout else "exit", [], f"all_reduce_perf {how}, without a whole table")
-        problem = lost(hosts, {"all": []}, output) or unfinished
+        problem = lost(hosts, {"all": []}, lost_ranks.died(output)) or unfinished
     elif result.ranks != expected or absent:
         problem = Problem("apart", absent, f"all_reduce_perf ran {result.ranks} ranks, not {expected} on all hosts")
     return SmokeResult(replace(result, complete=problem is None), problem, {}, read_events(output, hosts)[1])

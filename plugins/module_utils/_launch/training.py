@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 from .._base import remote_code
 from .launch import RANK_MODULES, Launch, launched
+from .lost_ranks import died
 from .rank import training
 from .result import lost, read_events
 
@@ -31,7 +32,7 @@ class TrainingResult:
     timings: list[RankTiming]
     problem: str | None
     output: str
-    # Those on which a rank died.
+    # The hosts on which a rank died or froze.
     hosts: list[str] = field(default_factory=list)
 
 
@@ -51,6 +52,6 @@ def train(launch: Launch, horovod: bool) -> TrainingResult:
         )
         problem = f"Training on {ranks} ranks {how}"
     timings.sort(key=lambda one: one.rank)
-    loss = lost(launch.hosts, events, other) if problem else None
+    loss = lost(launch.hosts, events, died(other)) if problem else None
     model = "ResNet-101" if launch.gpus else "small CNN"
     return TrainingResult(horovod, model, timings, problem, other, loss.hosts if loss else [])

@@ -6,12 +6,13 @@ from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 
 from .._base import files, paths
+from .._components import guard
 
 
 @dataclass(frozen=True)
 class Ledger:
     added: list[str] = field(default_factory=list)
-    # Those of the added that we named. apt brought the others along.
+    # The added packages that we asked for by name. The others are their dependencies.
     asked: list[str] = field(default_factory=list)
     held: list[str] = field(default_factory=list)
 
@@ -23,13 +24,13 @@ def read() -> Ledger:
 
 def write(ledger: Ledger) -> None:
     if ledger == Ledger():
-        files.remove(paths.PACKAGES_STATE)
+        guard.remove(paths.PACKAGES_STATE)
     elif ledger != read():
-        files.write_state(paths.PACKAGES_STATE, paths.PACKAGES_FORMAT, **asdict(ledger))
+        guard.write_state(paths.PACKAGES_STATE, paths.PACKAGES_FORMAT, **asdict(ledger))
 
 
 def note(added: Iterable[str] = (), asked: Iterable[str] = (), held: Iterable[str] = ()) -> None:
-    """To be called before the change, so that an interruption loses nothing."""
+    """Add to the record. Call this before the change, so that an interruption loses nothing."""
     old = read()
     ours = {*old.added, *added}
     write(Ledger(sorted(ours), sorted({*old.asked, *asked} & ours), sorted({*old.held, *held})))

@@ -1,4 +1,4 @@
-"""Whether jobs run on a node that removing the collection's work would end."""
+"""Finding the running jobs that `remove` would end."""
 
 from __future__ import annotations
 
@@ -9,7 +9,6 @@ from .._base.commands import run
 from .._base.ports import process_ids
 from .._components.container import service
 from .._components.container.engine import Engine
-from .._components.frameworks.recipe import ENVIRONMENTS
 
 _LAUNCHERS = ("mpirun", "orterun", "orted", "prterun", "prted", "sge_shepherd")
 
@@ -19,7 +18,7 @@ def _children(pid: str) -> list[str]:
 
 
 def _is_at_work(pid: str) -> bool:
-    """A connection that ControlPersist keeps open has no process but sshd's own."""
+    """Whether a login runs anything. An idle connection, as ControlPersist keeps, has only sshd's own processes."""
     if not files.peek(f"/proc/{pid}/comm").startswith("sshd") or "internal-sftp" in files.peek(f"/proc/{pid}/cmdline"):
         return os.path.exists(f"/proc/{pid}")
     return any(map(_is_at_work, _children(pid)))
@@ -31,7 +30,7 @@ def _logins() -> list[str]:
 
 
 def end_idle_logins() -> None:
-    """They outlive the job sshd, and would let their user in after the keys have gone."""
+    """Close idle connections. They outlive the job sshd, and would let their user in after the keys have gone."""
     for pid in _logins():
         if not _is_at_work(pid):
             run(["kill", *_children(pid), pid])
@@ -41,8 +40,10 @@ def running() -> list[str]:
     found = []
     for pid in process_ids():
         name = files.peek(f"/proc/{pid}/comm")
-        if name in _LAUNCHERS or files.peek(f"/proc/{pid}/cmdline").startswith(ENVIRONMENTS):
+        if name in _LAUNCHERS or files.peek(f"/proc/{pid}/cmdline").startswith(paths.ENVIRONMENTS):
             found.append(f"{name} (pid {pid})")
     found += [f"a login at the job sshd (pid {pid})" for pid in _logins() if _is_at_work(pid)]
     engine = files.read_state(paths.CONTAINER_STATE, paths.CONTAINER_FORMAT).get("engine")
-    return found + ["a login in the job container"] * bool(engine and service.is_busy(Engine(engine)))
+    if engine and service.is_busy(Engine(engine)):
+        found.append("a login in the job container")
+    return found

@@ -5,19 +5,24 @@ from __future__ import annotations
 import os
 import socket
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import replace
 
 from .._base import paths
 from .._base.commands import which
 from .._base.files import peek, read_state, without_block
+from .._components import member_lists
 from .._components.firewall import rules
 from .._components.frameworks import environment
+from .._components.gpu import apt_sources
 from .._components.ssh import names
 from .._platform.debian import apt
 from .._schedulers.gridengine.cell import Cell
 from . import accounts, gpu, hostfile, mpi, network, site_mpi, sshd, system
 from .facts import Environment, Survey
 from .gpu_facts import GpuSoftware
+from .repository_key import key_fault
+from .settled import settled
 
 
 def collect(
@@ -25,20 +30,22 @@ def collect(
     ssh_port: int,
     mpi_prefix: str | None,
     known_rosters: Collection[str],
-    cell: Sequence[str] = (),
+    cell: Sequence[str],
+    packages: Collection[str],
+    sshd_options: Mapping[str, str],
+    for_changes: bool,
 ) -> Survey:
     engine = read_state(paths.CONTAINER_STATE, paths.CONTAINER_FORMAT).get("engine", "")
-    roster = read_state(f"{paths.CONTAINER_ETC}/roster.json", paths.ROSTER_FORMAT) if engine else {}
-    roster = roster or read_state(paths.ROSTER, paths.ROSTER_FORMAT)
+    roster = member_lists.stored_roster()
     hostname, login_user, interfaces = socket.gethostname(), accounts.login_user(), network.interfaces()
     groups = accounts.group_members(name[1:] for name in users if name.startswith("@"))
     job_users = [name for name in users if not name.startswith("@")]
     job_users += [name for members in groups.values() for name in members]
     addresses = [interface.address.split("/")[0] for interface in interfaces]
-    ssh = sshd.ssh(ssh_port, job_users, addresses[-1] if addresses else "::1")
+    ssh = sshd.ssh(ssh_port, job_users, addresses[-1] if addresses else "::1", sshd_options)
     found = accounts.accounts([*job_users, login_user, *roster.get("users", [])], with_homes=ssh.other is not None)
     pci, installed = system.pci_devices(), apt.installed()
-    return Survey(
+    survey = Survey(
         hostname=hostname,
         identity=system.identity(),
         platform=system.platform(),
@@ -60,11 +67,12 @@ def collect(
         pci=pci,
         gpu=gpu.software(installed) if pci else GpuSoftware(toolkits=gpu.toolkits()),
         environments={name: Environment(**one) for name, one in environment.installed().items()},
-        packages=system.packages_of_interest(installed),
+        packages=system.packages_of_interest(installed, packages),
         site_nccl_conf=system.key_values(without_block(peek("/etc/nccl.conf"), "/etc/nccl.conf")),
         proxy=network.site_proxy(),
         bundle=peek(paths.BUNDLE_APT).partition("\n")[0].removeprefix("// "),
         gridengine=Cell(*(cell or roster.get("stack", {}).get("gridengine", ()))).survey(),
+        repository_key_fault=key_fault(apt_sources.site_sources()),
         engine=engine,
         engines=[name for name in ("podman", "docker") if which(name)],
         image_path=os.environ.get("PATH", "") if "RINGUP_CONTAINER" in os.environ else "",
@@ -72,3 +80,12 @@ def collect(
         roster_digest=roster.get("digest", ""),
         roster=roster if roster and roster.get("digest") not in known_rosters else None,
     )
+    if for_changes and roster:
+        return replace(survey, settled=settled(survey.firewall, interfaces, roster))
+    return survey
+
+
+def parameter_files(survey: Survey) -> list[str]:
+    """Those of any Open MPI that the plan may choose."""
+    folders = {one.sysconfdir for one in (survey.mpi, *survey.site_mpi.candidates.values())}
+    return [f"{folder}/{name}" for folder in sorted(folders) for name in paths.MPI_PARAMETER_FILES]

@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._base.ports import Listener
 from .gpu_facts import GpuSoftware
 
 
@@ -38,22 +39,6 @@ class Route:
 
 
 @dataclass(frozen=True)
-class Listener:
-    """A TCP socket that holds a port. The process is unknown where the caller may not inspect it."""
-
-    address: str
-    port: int
-    uid: int = 0
-    pid: int | None = None
-    process: str | None = None
-    command: str | None = None
-
-    @property
-    def holder(self) -> str:
-        return f"{self.process} (pid {self.pid})" if self.pid else f"a process of uid {self.uid}"
-
-
-@dataclass(frozen=True)
 class Account:
     name: str
     uid: int
@@ -82,6 +67,8 @@ class Ssh:
     installed: bool = False
     keys_in_homes: bool = False
     other: OtherSshd | None = None
+    # What sshd says against ringup_sshd_options.
+    objection: str = ""
 
 
 @dataclass(frozen=True)
@@ -178,6 +165,18 @@ class Hostfile:
 
 
 @dataclass(frozen=True)
+class Settled:
+    """The steps that would change nothing, given the roster that the node stores."""
+
+    names: bool = False
+    firewall: bool = False
+    # The authorized_keys that hold the members' keys, by user.
+    key_files: dict[str, str] = field(default_factory=dict)
+    # The framework whose environment is in use with all its links.
+    default_framework: str = ""
+
+
+@dataclass(frozen=True)
 class Survey:
     hostname: str
     # Differs between any two running systems, clones and containers included.
@@ -204,6 +203,7 @@ class Survey:
     packages: dict[str, str] = field(default_factory=dict)
     site_nccl_conf: dict[str, str] = field(default_factory=dict)
     proxy: SiteProxy = field(default_factory=SiteProxy)
+    repository_key_fault: str = ""
     gridengine: GridEngine = field(default_factory=GridEngine)
     # The digest of the bundle that packages come from.
     bundle: str = ""
@@ -212,6 +212,7 @@ class Survey:
     engines: list[str] = field(default_factory=list)
     image_path: str = ""
     hostfile: Hostfile = field(default_factory=Hostfile)
+    settled: Settled = field(default_factory=Settled)
     roster_digest: str = ""
     # Left out when the controller has this roster already.
     roster: dict[str, Any] | None = None

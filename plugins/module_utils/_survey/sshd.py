@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from .._base import paths, ports
 from .._base.commands import run, which
 from .._base.files import peek
+from .._base.ports import Listener
 from .._components.ssh import keys
-from .facts import Listener, OtherSshd, Ssh
+from .facts import OtherSshd, Ssh
 
 _LOGIN_SETTINGS = [
     "allowgroups",
@@ -72,7 +73,16 @@ def _other(listeners: Sequence[Listener], users: Iterable[str], address: str) ->
     return OtherSshd([key for key in host_keys if key], settings)
 
 
-def ssh(port: int, users: Iterable[str], address: str) -> Ssh:
+def objection(options: Mapping[str, str]) -> str:
+    """sshd reads -o first, so it judges these even where it goes on to miss its keys. Without sshd, nothing."""
+    for name, value in options.items():
+        said = run([which("sshd") or "sshd", "-t", "-f", os.devnull, "-o", f"{name} {value}"]).stderr
+        if found := re.search(r"command-line:? line \d+: (?!Deprecated|Unsupported option)(.*)", said):
+            return f"`{name} {value}`: {found[1].strip().rstrip('.')}"
+    return ""
+
+
+def ssh(port: int, users: Iterable[str], address: str, options: Mapping[str, str]) -> Ssh:
     """`address` stands for a peer's when the site's sshd is asked whom it lets in."""
     listeners = ports.listeners(port)
     return Ssh(
@@ -82,4 +92,5 @@ def ssh(port: int, users: Iterable[str], address: str) -> Ssh:
         installed=os.path.lexists(paths.SSHD_ENABLED),
         keys_in_homes=os.path.exists(paths.HOMES_STATE),
         other=_other(listeners, users, address),
+        objection=objection(options),
     )

@@ -6,17 +6,14 @@ import glob
 import os
 import re
 import resource
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from .._base.files import peek
 from .._platform.debian.apt import Package
+from .._platform.debian.package_names import SURVEYED
 from .facts import Limits, PciDevice, Platform
 
 _CAP_SYS_RESOURCE = 1 << 24
-_PACKAGES_OF_INTEREST = re.compile(
-    r"openssh-|openmpi-|libopenmpi|rdma-core|libibverbs|ibverbs-|librdmacm|python3-venv|openjdk-|dataset-"
-    r"|nvidia-container-|podman$"
-)
 _NVIDIA = "10de"
 
 
@@ -89,6 +86,7 @@ def pci_devices() -> list[PciDevice]:
     return found
 
 
-def packages_of_interest(installed: Mapping[str, Package]) -> dict[str, str]:
+def packages_of_interest(installed: Mapping[str, Package], also: Collection[str]) -> dict[str, str]:
     """Name and version of each fully installed package that a role may ask for."""
-    return {name: one.version for name, one in installed.items() if one.whole and _PACKAGES_OF_INTEREST.match(name)}
+    asked = (name for name in installed if name in also or SURVEYED.match(name))
+    return {name: installed[name].version for name in asked if installed[name].whole}

@@ -74,7 +74,7 @@ def _answer(client: socket.socket, cargo: Cargo, token: str) -> None:
 
 
 def start(cargo: Cargo, address: str, token: str, lifetime: int) -> int:
-    """Returns its port. The kernel ends it after `lifetime` seconds, unless the conductor has called by then."""
+    """Start an agent and return its port. It ends after `lifetime` seconds, unless the conductor has connected."""
     with listening.bind(address, [0]) as server:
         if os.fork() == 0:
             try:

@@ -24,7 +24,7 @@ def blocks(path: str) -> Iterator[bytes]:
 
 
 def sha256(path: str) -> str:
-    """Empty if there is no such file."""
+    """A file's checksum, or an empty string if there is no such file."""
     checksum = hashlib.sha256()
     try:
         for block in blocks(path):
@@ -54,7 +54,7 @@ class Cargo:
         return f"{self.checksums[name]} {info.st_size} {info.st_mtime_ns}"
 
     def has(self, name: str) -> bool:
-        """A note beside each checked file saves reading gigabytes again."""
+        """Whether the file is there with the right checksum. A note beside a checked file saves reading it again."""
         if not os.path.exists(self.path(name)):
             return False
         if files.peek(self.path(f".{name}.checked")) != self._seal(name):
@@ -64,7 +64,7 @@ class Cargo:
         return True
 
     def lacking(self) -> list[str]:
-        """Fails if they would not fit."""
+        """The names of the files that are missing. Fails if the disk has no room for them."""
         files.make_folders(self.folder)
         names = [name for name in self.checksums if not self.has(name)]
         needed, free = sum(self.sizes[name] for name in names), shutil.disk_usage(self.folder).free
@@ -93,7 +93,7 @@ class Cargo:
         files.write(self.path(f".{name}.checked"), self._seal(name))
 
     def open_inbox(self, login_user: str) -> str:
-        """Where Ansible's user may put what the controller sends."""
+        """Make the folder into which Ansible's login user may put what the controller sends."""
         inbox = f"{self.folder}.inbox"
         shutil.rmtree(inbox, ignore_errors=True)
         files.make_folders(inbox, 0o700)
@@ -101,7 +101,7 @@ class Cargo:
         return inbox
 
     def empty_inbox(self) -> None:
-        """By copying, since the sender could still change a file that was only moved."""
+        """Take over the inbox's files. They are copied, since the sender could still change a file that was moved."""
         inbox = f"{self.folder}.inbox"
         try:
             for name in (name for name in self.checksums if os.path.isfile(f"{inbox}/{name}")):

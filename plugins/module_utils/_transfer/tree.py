@@ -1,4 +1,4 @@
-"""Passing files on so that each node that has them serves one that has not: the holders double with each round."""
+"""Copying files between nodes. Each node that has them serves one that does not, so their number doubles each round."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from .._base import ports
+from .._base.background import announce
 from . import agent
 
 _ATTEMPTS = 2
@@ -26,6 +27,9 @@ def conduct(places: Mapping[str, list[Any]], holders: Sequence[str], token: str)
     lines: dict[str, socket.socket] = {}
     served: dict[str, str] = {}
     problems: dict[str, str] = {}
+
+    def announce_count() -> None:
+        announce(f"copying; {len(served) + len(holders)} of {len(places)} nodes have the files")
 
     def connect(name: str) -> None:
         try:
@@ -49,14 +53,16 @@ def conduct(places: Mapping[str, list[Any]], holders: Sequence[str], token: str)
                 served[name] = source
                 del problems[name]
                 free.put(name)
-                print(f"{len(served) + len(holders)} of {len(places)} nodes have the files", flush=True)
+                announce_count()
                 return
 
     with ThreadPoolExecutor(len(places)) as pool:
+        announce("connecting to the other nodes")
         list(pool.map(connect, places))
         for name in (name for name in holders if name not in problems):
             free.put(name)
         if not free.empty():
+            announce_count()
             list(pool.map(supply, [name for name in places if name not in holders and name not in problems]))
     for line in lines.values():
         line.close()

@@ -12,19 +12,20 @@ _MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 def with_byte_order_mark(sources: Iterable[str]) -> list[Path]:
-    """The files among the sources, and in those that are folders, that start with one. YAML allows it."""
+    """The inventory files that start with a byte-order mark. YAML files are left out, since YAML allows one."""
     found = []
     for source in map(Path, sources):
         with contextlib.suppress(OSError):
             for path in sorted(source.iterdir()) if source.is_dir() else [source]:
                 if path.is_file() and path.suffix not in (".yml", ".yaml"):
                     with path.open("rb") as file:
-                        found += [path] * file.read(3).startswith(_MARKS)
+                        if file.read(3).startswith(_MARKS):
+                            found.append(path)
     return found
 
 
 def _meant_as_inventories(source: str) -> list[str]:
-    """A folder may hold other files too."""
+    """The source if it is a file. Of a folder only the YAML files, since it may also hold notes and the like."""
     if os.path.isdir(source):
         return sorted(str(path) for suffix in ("yml", "yaml") for path in Path(source).glob(f"[!.]*.{suffix}"))
     return [source] if os.path.isfile(source) else []

@@ -3,32 +3,25 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 
 from .._diagnosis.masking import masked
-from .action import Action, Result, display
+from .._plan.model import Place
+from .._run.task import EndedError, Result, Task
+from .action import Action
 from .watchdog import SILENCE
 
 
-class EndedError(Exception):
-    """The task ends here, with this result."""
+class StepsAction(Action):
+    """Runs the function that the task's option `step` names."""
 
-    def __init__(self, result: Result) -> None:
-        self.result = result
-
-
-class PatientAction(Action):
-    def work(self, step: str) -> Result:
-        raise NotImplementedError
+    steps: Mapping[str, Callable[[Task], Result]]
 
     def act(self) -> Result:
-        try:
-            return self.work(str(self._task.args["step"]))
-        except EndedError as ending:
-            return ending.result
+        return self.steps[self._task.args["step"]](self)
 
     def persist(self, attempt: Callable[[], Result]) -> Result:
         """Try again while the connection drops. A node that stays away, or any other failure, ends the task."""
@@ -39,21 +32,20 @@ class PatientAction(Action):
             if result.get("silent") or time.monotonic() > deadline:
                 self.note_failure(lost := {"unreachable": True, "msg": result.get("msg")})
                 raise EndedError(lost)
-            display.display(f"{self.host}: the connection dropped; trying again")
+            self.say(f"{self.host}: the connection dropped; trying again")
             time.sleep(5)
         if result.get("failed"):
             raise EndedError(result)
         return result
 
-    def call(self, name: str, **options: Any) -> Result:
-        return self.persist(lambda: self.module(f"ringup.cluster.{name}", options))
+    def call(self, name: str, place: Place | None = None, **options: Any) -> Result:
+        return self.persist(lambda: self.module(name, options, place=place))
 
     def attend(self, name: str, title: str, **options: Any) -> Result:
-        """Call a module that works in the background until it has finished, and show its progress."""
         first, start = True, time.monotonic()
         while not (result := self.call(name, first=first, **options)).get("finished"):
-            first, progress = False, "".join(filter(str.isprintable, masked(result["progress"]))).strip()[:100]
-            display.display(f"{self.host}: {title}, {time.monotonic() - start:.0f} s: {progress}")
+            first, progress = False, "".join(filter(str.isprintable, masked(result["progress"]))).strip()[:130]
+            self.say(f"{self.host}: {title}, {time.monotonic() - start:.0f} s: {progress}")
         return result
 
     def _copy(self, how: Callable[[str, str], object], source: str, target: str) -> None:
@@ -66,7 +58,7 @@ class PatientAction(Action):
                 return {"failed": True, "msg": f"A file cannot be copied. Check the free disk space: {problem}"}
             return {}
 
-        self.persist(lambda: self._attempt(copy, None))
+        self.persist(lambda: self.attempt(copy, None))
 
     def fetch(self, source: str, target: str) -> None:
         self._copy(self._connection.fetch_file, source, target)

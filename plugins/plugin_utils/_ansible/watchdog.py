@@ -33,11 +33,12 @@ def _kill_children() -> None:
 class Watchdog:
     """While its block runs, it asks the node for signs of life, and hangs up on silence or at the deadline.
 
-    `ask` returns the node's load, or None if the node cannot be reached. It may block for ever.
+    `ask` returns the node's load, or None if the node cannot be reached. It may block for ever. `silence`
+    shortens the wait for the first sign of life.
     """
 
-    def __init__(self, ask: Callable[[], str | None], seconds: float) -> None:
-        self._ask, self._seconds = ask, seconds
+    def __init__(self, ask: Callable[[], str | None], seconds: float, silence: float | None = None) -> None:
+        self._ask, self._seconds, self._silence = ask, seconds, silence
         self._done = threading.Event()
         self._killing = threading.Lock()
         # After hanging up, one of these is set: for how long the node was silent, or the load of one that was alive.
@@ -85,10 +86,12 @@ class Watchdog:
         deadline = time.monotonic() + self._seconds
         while not self._done.wait(min(_ASK_EVERY, max(0, deadline - time.monotonic()))):
             left = deadline - time.monotonic()
-            patience = min(SILENCE, max(0, left) + _GRACE)
+            patience = min(self._silence or SILENCE, max(0, left) + _GRACE)
             load = self._sign_of_life(patience)
             if self._done.is_set():
                 return
+            # A node that has answered once gets the usual time.
+            self._silence = None
             if load is None:
                 self.silent_for = patience
                 self._hang_up()

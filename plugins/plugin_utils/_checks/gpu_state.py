@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from ...module_utils._checks.gpu_state.model import GpuState
+from ...module_utils._checks.gpu_state.steps import GPU_STATE, GpuStateRequest
 from ...module_utils._launch.result import SmokeResult
-from .._components.gpu.plan import has_nvswitch
+from .._components.gpu.present import has_nvswitch
 from .._diagnosis.advice import site_or
 from .._diagnosis.findings import Finding, drift, error
 from .._plan.model import Node, Plan
-from .observations import Observations
+from .check import Check, Context, Part, Phase
+from .launches.results import sweeps
+from .observations import Observations, StepRequest
 
 
 def site_installs_on(node: Node) -> bool:
@@ -67,14 +70,18 @@ def hindrance(node: Node, state: GpuState) -> Finding | None:
 
 def ready(seen: Observations) -> dict[str, int]:
     """The hosts whose GPUs can be tested, with their number."""
-    return {host: len(state.gpus) for host, state in seen.gpus.items() if not hindrance(seen.nodes[host], state)}
+    return {
+        host: len(state.gpus) for host, state in seen.of(GPU_STATE).items() if not hindrance(seen.nodes[host], state)
+    }
 
 
 def _transport(seen: Observations, plan: Plan, result: SmokeResult) -> Iterator[Finding]:
     on_sockets = [host for host, library in result.libraries.items() if library.get("transport") == "Socket"]
-    wasted = [host for host in on_sockets if host in seen.gpus and seen.gpus[host].rdma_ports]
+    wasted = [host for host in on_sockets if host in seen.of(GPU_STATE) and seen.of(GPU_STATE)[host].rdma_ports]
     if wasted and len(result.allreduce.hosts) > 1:
-        evidence = f"NCCL used TCP sockets, although an RDMA port is active ({seen.gpus[wasted[0]].rdma_ports[0]})."
+        evidence = (
+            f"NCCL used TCP sockets, although an RDMA port is active ({seen.of(GPU_STATE)[wasted[0]].rdma_ports[0]})."
+        )
         fix = "Check that ibv_devinfo lists the adapter for the job user, and that NCCL_IB_DISABLE is not set."
         yield Finding("rdma-fallback", "warning", wasted, evidence, fix)
     versions = ((host, library["version"]) for host, library in result.libraries.items())
@@ -82,8 +89,8 @@ def _transport(seen: Observations, plan: Plan, result: SmokeResult) -> Iterator[
     yield from drift("nccl-version-mismatch", "The NCCL that the ranks loaded", versions, fix)
 
 
-def gpu_findings(seen: Observations, plan: Plan) -> Iterator[Finding]:
-    for host, state in seen.gpus.items():
+def gpu_findings(seen: Observations, plan: Plan, _: Sequence[Finding] = ()) -> Iterator[Finding]:
+    for host, state in seen.of(GPU_STATE).items():
         if finding := hindrance(seen.nodes[host], state):
             yield finding
         elif len(state.gpus) < plan.nodes[host].gpus:
@@ -91,11 +98,23 @@ def gpu_findings(seen: Observations, plan: Plan) -> Iterator[Finding]:
             yield Finding(
                 "gpu-missing", "warning", [host], evidence, "Look for Xid errors in dmesg, and power-cycle it."
             )
-    for result in seen.smoke:
+    for result in sweeps(seen):
         if result.allreduce.backend == "nccl":
             yield from _transport(seen, plan, result)
-    tested = any(result.allreduce.backend == "nccl" for result in seen.smoke)
+    tested = any(result.allreduce.backend == "nccl" for result in sweeps(seen))
     able = ready(seen)
-    untested = [host for host, node in plan.nodes.items() if node.gpus and (host in able or host not in seen.gpus)]
-    if untested and not tested and seen.smoke and not any(result.problem for result in seen.smoke):
+    untested = [
+        host for host, node in plan.nodes.items() if node.gpus and (host in able or host not in seen.of(GPU_STATE))
+    ]
+    if untested and not tested and sweeps(seen) and not any(result.problem for result in sweeps(seen)):
         yield Finding("not-proven", "warning", untested, "No NCCL all-reduce was run.", "Run ringup.cluster.run_smoke.")
+
+
+def _requests(context: Context) -> list[StepRequest[GpuStateRequest]]:
+    # site installs no driver while links are broken, and its lack would be told as a second fault.
+    if context.seen.downloads_skipped:
+        return []
+    return [StepRequest(name, GpuStateRequest(), 180) for name in context.hosts if context.plan.nodes[name].gpus]
+
+
+CHECK = Check([Part(GPU_STATE, Phase.EXERCISE, _requests)], gpu_findings)

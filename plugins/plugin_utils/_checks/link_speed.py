@@ -1,18 +1,20 @@
-"""From measured speeds to slow nodes, slow links, and a fall since the last pass."""
+"""Whether a node or a link is slow against the others, or the cluster against its last pass."""
 
 from __future__ import annotations
 
 import shlex
 from collections.abc import Iterator, Sequence
 
+from ...module_utils._checks.gpu_state.steps import GPU_STATE
+from ...module_utils._checks.link_speed import conduct
 from ...module_utils._checks.link_speed.search import Speeds
-from ...module_utils._launch.allreduce import Allreduce
+from ...module_utils._checks.link_speed.steps import AGENT, MEASURE, AgentRequest, MeasureRequest
 from .._diagnosis.findings import Finding, listing, warning
 from .._plan.model import Plan
+from .check import Check, Context, Part, Phase
+from .launches.results import fall, sweeps
+from .observations import Observations, StepRequest
 
-# Smaller messages measure latency, which varies too much.
-_COMPARED_FROM = 16 * 2**20
-_FALL = 0.5
 _TOLD_APART = 3
 
 
@@ -51,18 +53,41 @@ def slow_findings(measured: Speeds, plan: Plan) -> Iterator[Finding]:
         yield warning("slow-link", [name, peer], evidence, fix)
 
 
-def fall(now: Allreduce, earlier: Sequence[Allreduce]) -> Finding | None:
-    """Only a fall at every large size that both sweeps have is clear."""
-    for then in earlier:
-        before = {row.bytes: row.busbw for row in then.rows if row.bytes >= _COMPARED_FROM}
-        rows = [row for row in now.rows if row.bytes in before]
-        same = (then.backend, then.ranks, set(then.hosts)) == (now.backend, now.ranks, set(now.hosts))
-        if same and now.complete and rows and all(row.busbw < _FALL * before[row.bytes] for row in rows):
-            last = rows[-1]
-            evidence = (
-                f"{now.backend} reached {last.busbw:.3g} GB/s at {last.bytes // 2**20} MiB, and "
-                f"{before[last.bytes]:.3g} in the last pass on these nodes."
-            )
-            fix = "Look for other load or a changed setting. If it is expected, move the report folder's history away."
-            return warning("bandwidth-fall", [], evidence, fix)
-    return None
+def speeds_of(seen: Observations) -> Speeds:
+    return next(iter(seen.of(MEASURE).values()), Speeds())
+
+
+def _findings(seen: Observations, plan: Plan, _: Sequence[Finding]) -> Iterator[Finding]:
+    measured = speeds_of(seen)
+    slow = list(slow_findings(measured, plan))
+    yield from slow
+    # A slow link explains a fall in the all-reduce's bandwidth.
+    falls = [one for result in sweeps(seen) if (one := fall(result.allreduce, seen.earlier))]
+    if falls and not slow:
+        yield falls[0]
+    if measured.unsettled:
+        fix = "Run the doctor again, with --limit on them and a few others."
+        yield warning("not-proven", measured.unsettled, "Their links could not be measured to the end.", fix)
+
+
+def _agent_requests(context: Context) -> list[StepRequest[AgentRequest]]:
+    """The links of a node that runs jobs are left alone, as its GPUs are."""
+    seen = context.seen
+    busy = {host for host, state in seen.of(GPU_STATE).items() if any(gpu.busy for gpu in state.gpus)}
+    busy |= {name for name, node in seen.nodes.items() if node.survey.gridengine.runs_jobs}
+    names = [name for name in context.connected if name not in busy or seen.nodes[name].settings.test_busy_gpus]
+    if len(names) < 2:
+        return []
+    lifetime = conduct.SECONDS + 30 + context.visits_last(context.batches)
+    nodes = context.plan.nodes
+    return [StepRequest(name, AgentRequest(nodes[name].address, context.run_id, lifetime), 30) for name in names]
+
+
+def _measure_requests(context: Context) -> list[StepRequest[MeasureRequest]]:
+    """The first node with an agent conducts them all."""
+    started = context.seen.of(AGENT)
+    agents = {name: started[name] for name in context.hosts if name in started}
+    return [StepRequest(name, MeasureRequest(context.run_id, agents), 90) for name in list(agents)[:1]]
+
+
+CHECK = Check([Part(AGENT, Phase.INSPECT, _agent_requests), Part(MEASURE, Phase.MEASURE, _measure_requests)], _findings)

@@ -40,6 +40,14 @@ def refuse_if(findings: Sequence[Finding]) -> None:
         raise RefusedError(findings)
 
 
+def errors(findings: Iterable[Finding]) -> list[Finding]:
+    return [one for one in findings if one.severity == "error"]
+
+
+def hosts_of(findings: Iterable[Finding]) -> set[str]:
+    return {host for one in findings for host in one.hosts}
+
+
 def listing(names: Sequence[str], most: int = 8) -> str:
     more = f" and {len(names) - most} more" if len(names) > most else ""
     return ", ".join(names[:most]) + more

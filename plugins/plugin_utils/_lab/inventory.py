@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ast
+import json
 import os
 import re
 import ssl
@@ -15,14 +16,10 @@ from ...module_utils._base import files
 from ...module_utils._base.commands import must, run
 from ...module_utils._lab.spec import Lab, LabNode
 from .._diagnosis.findings import by_value, error, refuse_if
-from .._settings.settings import Settings
-
-_PIP_SERVERS = (
-    "from pip._internal.models.index import PyPI as p; print(p.simple_url, 'https://' + p.file_storage_domain)"
-)
+from .settings import LabSettings
 
 
-def describe(settings: Mapping[str, Settings], logins: Mapping[str, tuple[str, str]]) -> Lab:
+def describe(settings: Mapping[str, LabSettings], logins: Mapping[str, tuple[str, str]]) -> Lab:
     """The lab of these hosts, given the address and port at which Ansible logs in to each."""
     first = next(iter(settings.values()))
     nodes, problems = [], []
@@ -35,19 +32,28 @@ def describe(settings: Mapping[str, Settings], logins: Mapping[str, tuple[str, s
             problems.append(error("lab", [name], "Its name cannot be a container's.", "Use letters, digits and . _ -"))
         else:
             number = re.search(r"[0-9]+$", name)
-            index = one.lab_index or (int(number[0]) if number and 0 < int(number[0]) <= 240 else position)
-            image = one.lab_image or ""
-            extras = (one.lab_volumes, one.lab_capabilities)
-            nodes.append(LabNode(name, index, int(port), one.lab_interface, one.lab_release, image, *extras))
+            index = one.index or (int(number[0]) if number and 0 < int(number[0]) <= 240 else position)
+            nodes.append(
+                LabNode(
+                    name=name,
+                    index=index,
+                    port=int(port),
+                    interface=one.interface,
+                    release=one.release,
+                    image=one.image or "",
+                    volumes=one.volumes,
+                    capabilities=one.capabilities,
+                )
+            )
     for variable, key in (("ringup_lab_index", "index"), ("ansible_port", "port")):
         for value, names in by_value((node.name, getattr(node, key)) for node in nodes).items():
             if len(names) > 1:
                 problems.append(error("lab", names, f"They have the same {key}, {value}.", f"Set {variable} on each."))
-    subnet = IPv4Network(first.lab_subnet)
+    subnet = IPv4Network(first.subnet)
     if subnet.prefixlen > 23 or not subnet.is_private:
         problems.append(error("lab", settings, f"ringup_lab_subnet is {subnet}.", "Set it to a private /23 or wider."))
     refuse_if(problems)
-    return Lab(first.lab_name, first.lab_subnet, nodes, download_urls=first.lab_downloads)
+    return Lab(first.name, first.subnet, nodes, download_urls=first.downloads)
 
 
 def pip_settings() -> dict[str, str]:
@@ -58,13 +64,23 @@ def pip_settings() -> dict[str, str]:
     return {name: ast.literal_eval(value) for _, name, value in entries if name not in ("cache-dir", "config-file")}
 
 
+def _default_pip_servers() -> list[str]:
+    """The index that pip takes when none is set, and the server of that index's files."""
+    pip = [sys.executable, "-m", "pip", "install"]
+    index = re.findall(r"Index \(default (\S+?)\)", run([*pip, "--help"], env={"COLUMNS": "500"}).stdout)
+    report = run([*pip, "--dry-run", "--report=-", "--quiet", "--no-deps", "--ignore-installed", "pip"], 60)
+    if not report.ok:
+        return index
+    return [*index, *(one["download_info"]["url"] for one in json.loads(report.stdout)["install"])]
+
+
 def pip_urls(settings: Mapping[str, str]) -> list[str]:
     named = [
         word
         for key in ("index-url", "extra-index-url", "find-links", "proxy")
         for word in settings.get(key, "").split()
     ]
-    return named if "index-url" in settings else named + run([sys.executable, "-c", _PIP_SERVERS]).stdout.split()
+    return named if "index-url" in settings else [*named, *_default_pip_servers()]
 
 
 def proxies() -> dict[str, str]:

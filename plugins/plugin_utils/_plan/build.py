@@ -2,33 +2,30 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
+from typing import Any
 
 from ...module_utils._base import paths
-from ...module_utils._components import member_lists
-from .._components import host_settings
-from .._components.container import plan as container
-from .._components.frameworks import plan as frameworks
-from .._components.gpu import plan as gpus
+from .._components.component import Cluster, Draft
+from .._components.gpu.plan import choose_stack
+from .._components.gpu.present import gpu_ids
 from .._components.gpu.stack import Stack
-from .._components.gridengine import plan as gridengine
-from .._components.openmpi import plan as mpi
+from .._components.gridengine.plan import in_the_way
 from .._components.openmpi import site_mpi
-from .._components.proxy import plan as proxy
-from .._components.ssh import plan as ssh
+from .._components.registry import COMPONENTS
+from .._components.ssh.plan import public_keys
 from .._diagnosis.findings import Finding, refuse_if
-from . import hostfile, packages, preflight, roster, users
-from .model import Changes, Node, NodePlan, Plan, Proof, Queue, Request
-from .network import ClusterNetwork, address_of, choose_network, common_selector
-from .roster import Member, Roster
-
-_BUFFERS_PER_RANK = 4
+from . import hostfile, preflight, roster, users
+from .mode import Mode
+from .model import Changes, Node, NodePlan, Plan, Proof, Request
+from .network import ClusterNetwork, address_of, choose_network
+from .proof import plan_proof
+from .roster import Member, Roster, layout
 
 
 def _job_users(request: Request, earlier: Roster | None) -> list[str]:
-    if request.mode == "apply":
+    if request.mode.applies:
         return users.job_users(request.nodes, request.settings)
     if "user" in request.settings.given:
         return [request.settings.user]
@@ -36,8 +33,8 @@ def _job_users(request: Request, earlier: Roster | None) -> list[str]:
 
 
 def _member(node: Node, network: ClusterNetwork, job_users: Sequence[str]) -> Member:
-    interface, platform, ids = network.interfaces[node.name], node.survey.platform, gpus.gpu_ids(node)
-    host_keys, user_keys = ssh.public_keys(node, job_users)
+    interface, platform, ids = network.interfaces[node.name], node.survey.platform, gpu_ids(node)
+    host_keys, user_keys = public_keys(node, job_users)
     return Member(
         name=node.name,
         hostname=preflight.short_name(node),
@@ -57,21 +54,17 @@ def _members(request: Request, network: ClusterNetwork, job_users: list[str], ea
     entries = {member.name: member for member in earlier.members} if earlier else {}
     for node in request.nodes:
         member, before = _member(node, network, job_users), entries.get(node.name)
-        if request.mode == "prove" and before and "slots" not in node.settings.given:
+        if not request.mode.applies and before and "slots" not in node.settings.given:
             member = replace(member, slots=before.slots)
         entries[node.name] = member
     return [entries[name] for name in request.members if name in entries]
 
 
-def _layout(members: Sequence[Member]) -> list[tuple[str, str, str, int]]:
-    return [(member.name, member.hostname, member.address, member.slots) for member in members]
-
-
 def _stale(request: Request, now: Roster, earlier: Roster | None) -> Iterator[Finding]:
     surveyed, known = {node.name for node in request.nodes}, {member.name for member in now.members}
     fix = "Run site on all nodes, with all of them up."
-    if request.mode == "prove":
-        if earlier and _layout(now.members) != _layout(earlier.members):
+    if not request.mode.applies:
+        if earlier and layout(now.members) != layout(earlier.members):
             evidence = "The inventory or the nodes' addresses have changed since the last run of site."
             yield Finding("stale", "warning", [node.name for node in request.nodes], evidence, fix)
         elif earlier and (behind := [n.name for n in request.nodes if n.survey.roster_digest != earlier.digest]):
@@ -84,148 +77,38 @@ def _stale(request: Request, now: Roster, earlier: Roster | None) -> Iterator[Fi
         yield Finding("stale", "warning", missed, "They miss this change to the cluster.", fix)
 
 
-def _proven_frameworks(request: Request, earlier: Roster | None) -> list[str]:
-    """Those that were asked for. A run that only proves takes them from the roster, unless it is told."""
-    if request.mode == "apply" or "frameworks" in request.settings.given:
-        return request.settings.frameworks
-    return list(earlier.stack.get("frameworks", [])) if earlier else []
-
-
-def _queue(request: Request, installed: Roster | None) -> Queue | None:
-    if not (installed and "gridengine" in installed.stack and request.settings.through_queue):
-        return None
-    root, cell = installed.stack["gridengine"]
-    user = gridengine.submitter(request.nodes, installed.users)
-    return Queue(root, cell, user, gridengine.slots(installed.members)) if user else None
-
-
-def _proof(
-    request: Request, network: ClusterNetwork, now: Roster, earlier: Roster | None, joining: Sequence[str]
-) -> Proof:
-    applying, settings, nodes = request.mode == "apply", request.settings, request.nodes
-    managed = applying or bool(earlier and earlier.manages_ssh)
-    installed = now if applying else earlier
-    slots = {member.name: member.slots for member in now.members}
-    room = min(node.survey.memory_available // (_BUFFERS_PER_RANK * slots[node.name]) for node in nodes)
-    pythons = {node.survey.python for node in nodes}
-    prefix = settings.mpi_prefix or (earlier.stack.get("mpi_prefix") if earlier and not applying else None)
-    as_installed = installed and _layout(now.members) == _layout(installed.members) and now.users[0] in installed.users
-    job_users = installed.users if installed and managed else []
-    return Proof(
-        user=now.users[0],
-        managed=managed,
-        whole=managed and bool(as_installed) and len(nodes) == len(now.members) and not joining,
-        host_room=1 << max(20, room.bit_length() - 1),
-        python=pythons.pop() if len(pythons) == 1 and nodes[0].survey.python.startswith("/usr/") else "python3",
-        mpirun=f"{prefix}/bin/mpirun" if prefix and not managed else "mpirun",
-        network=common_selector(nodes, network, now.members) if settings.network and not managed else None,
-        library_folders=[f"{prefix}/lib", f"{prefix}/lib64"] if prefix else [],
-        frameworks=_proven_frameworks(request, earlier),
-        queue=_queue(request, installed),
-        other_users=[name for name in job_users if name != now.users[0]] if now.users[0] in job_users else [],
-    )
-
-
-def _changes(
-    request: Request, network: ClusterNetwork, now: Roster, stack: Stack
-) -> tuple[dict[str, Changes], list[Finding]]:
-    changes, findings, gpu_plans = {}, list(stack.findings), gpus.node_plans(request, stack)
-    horovod_plans = frameworks.node_plans(request, stack, now.members)
-    gridengine_plans = gridengine.node_plans(request, now.members)
-    ssh_plans, common = ssh.plan(request.nodes, now.users), common_selector(request.nodes, network, now.members)
-    for node in request.nodes:
-        interface = network.interfaces[node.name]
-        limits, about_limits = host_settings.limits(node)
-        nccl_conf, about_nccl = host_settings.nccl_conf(node, interface.name)
-        firewall = host_settings.firewall(node, interface.name, len(now.members) == len(request.members))
-        findings += [*about_limits, *about_nccl, *mpi.overridden(node), *proxy.remarks(node)]
-        if firewall.kind and not firewall.add and len(now.members) > 1:
-            peers = (member.address for member in now.members if member.name != node.name)
-            fix = host_settings.firewall_fix(node, address_of(interface), interface.name, peers)
-            evidence = f"{firewall.kind} is on, and its rules are left as they are."
-            findings.append(Finding("firewall", "warning", [node.name], evidence, fix))
-        mpi_plan = mpi.plan(node, interface, common, now.users, limits, gpu_plans.get(node.name))
-        changes[node.name] = Changes(
-            ssh_plans[node.name],
-            limits,
-            firewall,
-            mpi_plan,
-            nccl_conf,
-            gpu_plans.get(node.name),
-            horovod_plans.get(node.name),
-            proxy.plan(node),
-            container.plan(node, node.name in gpu_plans),
-            gridengine_plans.get(node.name),
-        )
-    return changes, findings
-
-
-def _shared(request: Request, now: Roster, joining: Sequence[str]) -> dict[str, object]:
-    stored = asdict(now)
-    lists = {name: make(stored) for name, make in member_lists.LISTS.items()}
-    keys = lists["authorized_keys"]
-    return {
-        **lists,
-        "roster": now.as_json(),
-        "stack": now.stack,
-        "examples": frameworks.example_files(),
-        "hostfile": mpi.hostfile(replace(now, members=[one for one in now.members if one.name not in joining])),
-        "known_hosts": ssh.known_hosts(now),
-        "authorized_key_files": [{"path": f"{paths.AUTHORIZED_KEYS}/{u}", "shared": f"keys of {u}"} for u in keys],
-        **{f"keys of {user}": text for user, text in keys.items()},
-        "client_hosts": ssh.client_hosts(now),
-        "client_match": ssh.client_match(now),
-        "packages": {"ssh": packages.SSH, "mpi": packages.MPI, "verbs": packages.VERBS},
-        "gridengine": gridengine.objects(now.members) if request.settings.gridengine else {},
-    }
-
-
-def make_plan(request: Request) -> Plan:
-    nodes, settings, applying = request.nodes, request.settings, request.mode == "apply"
-    # Later checks would only repeat these faults in other words.
-    refuse_if([*preflight.one_machine_each(nodes), *(preflight.supported_platforms(nodes) if applying else ())])
-    earlier = roster.newest((node.survey.roster for node in nodes if node.survey.roster), request.members)
-    job_users = _job_users(request, earlier)
-    refuse_if([*preflight.valid_host_names(nodes), *preflight.job_users(nodes, job_users, same_uids=applying)])
-    found_mpi = site_mpi.choose(request, job_users, earlier)
-    request = site_mpi.adopt(request, found_mpi.prefix)
-    nodes, settings = request.nodes, request.settings
-    addresses = {member.name: member.address for member in earlier.members} if earlier else {}
+def _network(request: Request, earlier: Roster | None) -> ClusterNetwork:
     # A cluster of one had nobody to share a network with, so its choice does not bind the nodes that join it.
-    binding = earlier if earlier and (len(earlier.members) > 1 or len(request.members) == 1) else None
-    network = choose_network(
-        nodes, settings.network, binding.network if binding else None, addresses if binding else {}
-    )
-    members = _members(request, network, job_users, earlier)
-    problems = [preflight.distinct_members(members)]
-    if applying:
-        problems += [
-            ssh.check_rotation(request),
-            container.check(request),
-            gridengine.check(request),
-            mpi.check([node for node in nodes if node.survey.image_path or not settings.container]),
-            *(ssh.check(n, address_of(network.interfaces[n.name]), job_users) for n in nodes),
-        ]
-    refuse_if(list(itertools.chain(*problems)))
+    if earlier and (len(earlier.members) > 1 or len(request.members) == 1):
+        addresses = {member.name: member.address for member in earlier.members}
+        return choose_network(request.nodes, request.settings.network, earlier.network, addresses)
+    return choose_network(request.nodes, request.settings.network, None, {})
 
-    stack = gpus.choose_stack(request, members, earlier) if applying else None
-    chosen: dict[str, object] = {"cuda": stack.cuda, "source": stack.source} if stack and stack.cuda else {}
-    chosen.update(mpi_prefix=settings.mpi_prefix, frameworks=settings.frameworks)
-    if found_mpi.prefix:
-        chosen[site_mpi.ADOPTED] = True
+
+def _stack_record(request: Request, stack: Stack | None, adopts_mpi: bool) -> dict[str, Any]:
+    """What the roster remembers of the choices."""
+    settings = request.settings
+    record: dict[str, Any] = {}
+    if stack and stack.cuda:
+        record.update(cuda=stack.cuda, source=stack.source)
+    record.update(mpi_prefix=settings.mpi_prefix, frameworks=settings.frameworks)
+    if adopts_mpi:
+        record[site_mpi.ADOPTED] = True
     if settings.gridengine:
-        chosen["gridengine"] = [settings.gridengine_root, settings.gridengine_cell]
-    now = roster.sealed(Roster(members, network.subnet, settings.ssh_port, job_users, chosen), earlier)
-    changes, findings = _changes(request, network, now, stack) if stack else ({}, [])
-    joining = hostfile.joining(nodes, now, earlier) if request.admits_last else []
-    proof = _proof(request, network, now, earlier, joining)
-    port = settings.ssh_port if applying or "ssh_port" in settings.given else None
-    port = port or (earlier.ssh_port if earlier and proof.managed else None)
-    acting = {proof.user, *([proof.queue.user] if proof.queue else [])}
-    entries = {member.name: member for member in members}
-    slices = {}
-    for node in nodes:
-        me = entries[node.name]
+        record["gridengine"] = [settings.gridengine_root, settings.gridengine_cell]
+    return record
+
+
+def _slices(request: Request, now: Roster, earlier: Roster | None, proof: Proof) -> dict[str, NodePlan]:
+    port = None
+    if request.mode.applies or "ssh_port" in request.settings.given:
+        port = request.settings.ssh_port
+    elif earlier and proof.managed:
+        port = earlier.ssh_port
+    acting = {proof.user, proof.queue.user} if proof.queue else {proof.user}
+    entries, slices = {member.name: member for member in now.members}, {}
+    for node in request.nodes:
+        me, login_user = entries[node.name], node.survey.login_user
         slices[node.name] = NodePlan(
             name=me.name,
             hostname=me.hostname,
@@ -233,28 +116,70 @@ def make_plan(request: Request) -> Plan:
             interface=me.interface,
             slots=me.slots,
             gpus=len(me.gpus),
-            users=job_users,
+            users=now.users,
             ssh_port=port,
-            escalate=node.survey.login_user != "root"
-            and bool(node.survey.image_path or acting - {node.survey.login_user}),
-            escalate_for_others=node.survey.login_user != "root" and bool(proof.other_users),
-            changes=changes.get(node.name),
+            escalate=login_user != "root" and bool(node.survey.image_path or acting - {login_user}),
+            escalate_for_others=login_user != "root" and bool(proof.other_users),
         )
-    return Plan(
+    return slices
+
+
+def _with_changes(plan: Plan, cluster: Cluster) -> Plan:
+    plans: dict[str, Any] = {component.name: component.plan(cluster) for component in COMPONENTS}
+    nodes = {
+        host: replace(node, changes=Changes(**{name: by_host.get(host) for name, by_host in plans.items()}))
+        for host, node in plan.nodes.items()
+    }
+    shared_files, findings = {paths.ROSTER: cluster.roster.as_json()}, list(plan.findings)
+    for component in COMPONENTS:
+        shared_files.update(component.shared_files(cluster))
+        findings += component.remarks(cluster)
+    roster = cluster.roster
+    return replace(plan, nodes=nodes, roster=roster, shared_files=shared_files, stack=roster.stack, findings=findings)
+
+
+def make_plan(request: Request) -> Plan:
+    nodes, applying = request.nodes, request.mode.applies
+    # Later checks would only repeat these faults in other words.
+    problems = list(preflight.one_machine_each(nodes))
+    if applying:
+        problems += preflight.supported_platforms(nodes)
+    refuse_if(problems)
+    earlier = roster.newest((node.survey.roster for node in nodes if node.survey.roster), request.members)
+    job_users = _job_users(request, earlier)
+    refuse_if([*preflight.valid_host_names(nodes), *preflight.job_users(nodes, job_users, same_uids=applying)])
+
+    found_mpi = site_mpi.choose(request, job_users, earlier)
+    request = site_mpi.adopt(request, found_mpi.prefix)
+    nodes, network = request.nodes, _network(request, earlier)
+    members = _members(request, network, job_users, earlier)
+    problems = list(preflight.distinct_members(members))
+    if applying:
+        for component in COMPONENTS:
+            problems += component.refusals(Draft(request, network, job_users))
+    refuse_if(problems)
+
+    stack = choose_stack(request, members, earlier) if applying else None
+    record = _stack_record(request, stack, bool(found_mpi.prefix))
+    now = roster.sealed(Roster(members, network.subnet, request.settings.ssh_port, job_users, record), earlier)
+    # Only site ends with a proof, after which new nodes can enter the hostfile.
+    joining = hostfile.joining(nodes, now, earlier) if request.mode is Mode.SITE else []
+    proof = plan_proof(request, network, now, earlier, joining)
+    findings = [*found_mpi.findings, *_stale(request, now, earlier)]
+    if not proof.queue:
+        findings += in_the_way(nodes)
+    known = {member.name for member in members}
+    plan = Plan(
         mode=request.mode,
         members=request.members,
-        nodes=slices,
+        nodes=_slices(request, now, earlier, proof),
         proof=proof,
-        shared=_shared(request, now, joining) if applying else {},
-        findings=[
-            *found_mpi.findings,
-            *findings,
-            *_stale(request, now, earlier),
-            *([] if proof.queue else gridengine.in_the_way(nodes)),
-        ],
-        stack=now.stack if applying else earlier.stack if earlier else {},
-        unknown=[name for name in request.members if name not in entries],
+        findings=findings,
+        unknown=[name for name in request.members if name not in known],
         found_mpi=found_mpi.prefix,
         joining=joining,
-        hostfile_faults=list(hostfile.faults(nodes, earlier)) if earlier and proof.managed and not applying else [],
     )
+    if stack:
+        return _with_changes(plan, Cluster(request, network, job_users, now, stack, joining))
+    faults = list(hostfile.faults(nodes, earlier)) if earlier and proof.managed else []
+    return replace(plan, stack=earlier.stack if earlier else {}, hostfile_faults=faults)

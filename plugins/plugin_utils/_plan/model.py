@@ -5,14 +5,23 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
-from ...module_utils._components.frameworks.recipe import Recipe
 from ...module_utils._survey.facts import Survey
+from .._components.container.model import ContainerPlan
+from .._components.firewall.model import FirewallPlan
+from .._components.frameworks.model import HorovodPlan
 from .._components.gpu.model import GpuPlan
+from .._components.gridengine.model import GridEnginePlan
+from .._components.limits.model import LimitsPlan
+from .._components.openmpi.model import MpiPlan
+from .._components.proxy.model import ProxyPlan
+from .._components.ssh.model import SshPlan
 from .._diagnosis.findings import Finding
 from .._settings.settings import Settings
+from .mode import Mode
+from .roster import Roster
 
-# `apply` changes nodes. `prove` only looks, and takes the cluster as it finds it.
-Mode = Literal["apply", "prove"]
+# Where a module runs. `job` is the job container on a host that has one, and else the host too.
+Place = Literal["host", "job"]
 
 
 @dataclass(frozen=True)
@@ -34,100 +43,12 @@ class Request:
     controller: str = ""
     # Packages come from a bundle.
     offline: bool = False
-    # A bundle is being made, which takes the wheels even of an environment that is installed.
-    collects: bool = False
-    # The run ends with a proof, after which new nodes can enter the hostfile. A role used alone has no such step.
-    admits_last: bool = False
-
-
-@dataclass(frozen=True)
-class SshPlan:
-    own_sshd: bool
-    needs_keys: bool
-    needs_restart: bool
-    retire_sshd: bool
-    # For the site's sshd: each job user's authorized_keys, and the users whose file this node writes.
-    key_files: dict[str, str]
-    writes_for: list[str]
-    uses_homes: bool
-
-
-@dataclass(frozen=True)
-class LimitsPlan:
-    nofile: int
-    memlock_kib: int | None
-
-
-@dataclass(frozen=True)
-class FirewallPlan:
-    kind: str
-    zone: str
-    add: bool
-    withdraw: bool
-
-
-@dataclass(frozen=True)
-class MpiPlan:
-    from_distribution: bool
-    parameter_files: list[dict[str, str]]
-    links: list[dict[str, str]]
-    job_folders: list[str]
-    job_path: str
-    job_variables: dict[str, str]
-    login_variables: dict[str, str]
-    launcher: dict[str, object]
-
-
-@dataclass(frozen=True)
-class FrameworkPlan:
-    recipe: Recipe
-    # The versions that other nodes have already, if any do.
-    pins: list[str]
-    needed: bool
-    # This node downloads and compiles for its kind, as far as the controller's cache leaves anything to do.
-    builds: bool
-
-
-@dataclass(frozen=True)
-class HorovodPlan:
-    frameworks: list[FrameworkPlan]
-    packages: list[str]
-    build_packages: list[str]
-
-
-@dataclass(frozen=True)
-class ProxyPlan:
-    # False where our settings are only to be removed.
-    active: bool
-    jobs_get: str
-    variables: dict[str, str]
-    # Besides the members.
-    bypass: list[str]
-
-
-@dataclass(frozen=True)
-class ContainerPlan:
-    engine: str
-    packages: list[str]
-
-
-@dataclass(frozen=True)
-class GridEnginePlan:
-    root: str
-    cell: str
-    master: str
-    makes_cell: bool
-    configures: bool
-    daemons: list[str]
-    packages: list[str]
-    files: list[dict[str, str]]
-    limits: LimitsPlan
-    # The slots of a node in gpufull.
-    whole_node: int
 
 
 @dataclass(frozen=True)
 class Changes:
+    """Each component's plan for one node, under the component's name."""
+
     ssh: SshPlan
     limits: LimitsPlan
     firewall: FirewallPlan
@@ -138,6 +59,7 @@ class Changes:
     proxy: ProxyPlan | None
     container: ContainerPlan | None
     gridengine: GridEnginePlan | None
+    system_packages: list[str]
 
 
 @dataclass(frozen=True)
@@ -194,8 +116,9 @@ class Plan:
     members: list[str]
     nodes: dict[str, NodePlan]
     proof: Proof
-    # Texts and lists that are the same for all nodes.
-    shared: dict[str, object] = field(default_factory=dict)
+    # Of a run that applies: the roster, and the texts that list all members, by their paths on a node.
+    roster: Roster | None = None
+    shared_files: dict[str, str] = field(default_factory=dict)
     findings: list[Finding] = field(default_factory=list)
     stack: dict[str, Any] = field(default_factory=dict)
     # Members that were not surveyed and that no roster knows.

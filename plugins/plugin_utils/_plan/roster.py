@@ -8,8 +8,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
+from ...module_utils._base.codec import decode
 from ...module_utils._base.paths import ROSTER_FORMAT
-from .._run.codec import decode
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ def newest(stored: Iterable[dict[str, Any]], members: Sequence[str]) -> Roster |
     rosters = sorted((decode(Roster, data) for data in stored), key=lambda one: (one.generation, one.digest))
     knows = [sum(member.name in names for member in roster.members) for roster in rosters]
     enough = max(1, min(2, max(knows, default=0)))
-    related = [roster for roster, count in zip(rosters, knows, strict=True) if count >= enough]
+    related = [roster for roster, count in zip(rosters, knows) if count >= enough]
     if not related:
         return None
     latest = related[-1]
@@ -73,3 +73,7 @@ def sealed(roster: Roster, earlier: Roster | None) -> Roster:
     digest = hashlib.sha256(replace(roster, generation=0, digest="").as_json().encode()).hexdigest()[:16]
     generation = 1 if earlier is None else earlier.generation + (digest != earlier.digest)
     return replace(roster, generation=generation, digest=digest)
+
+
+def layout(members: Sequence[Member]) -> list[tuple[str, str, str, int]]:
+    return [(member.name, member.hostname, member.address, member.slots) for member in members]

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from typing import Any
 from xml.etree import ElementTree
 
+from ...module_utils._base.codec import decode
 from .._diagnosis.findings import Finding, listing
-from .._run.codec import decode
 from .terminal import table
 
 _ILLEGAL = re.compile(r"[^\t\n\r\x20-\ud7ff\ue000-\ufffd\U00010000-\U0010ffff]")

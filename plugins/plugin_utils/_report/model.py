@@ -7,9 +7,12 @@ from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
+from ...module_utils._checks.mesh.steps import PROBE
 from ...module_utils._launch.allreduce import Allreduce
 from ...module_utils._launch.result import SmokeResult
+from .._checks.launches.results import sweeps, trainings
 from .._checks.launches.scaling import Point, curve
+from .._checks.link_speed import speeds_of
 from .._checks.observations import Observations
 from .._diagnosis.findings import Finding
 from .._diagnosis.masking import masked
@@ -62,18 +65,21 @@ def _nodes(seen: Observations, plan: Plan) -> dict[str, dict[str, Any]]:
 
 def make_report(seen: Observations | None, findings: Sequence[Finding]) -> Report:
     seen = seen or Observations([], None)
-    blocked = sorted({(source, one.peer) for source, probe in seen.probes.items() for one in probe.blocked})
+    blocked = sorted({(source, one.peer) for source, probe in seen.of(PROBE).items() for one in probe.blocked})
     return Report(
-        verdict=verdict(findings, [result.allreduce for result in seen.smoke]),
+        verdict=verdict(findings, [result.allreduce for result in sweeps(seen)]),
         nodes=_nodes(seen, seen.plan) if seen.plan else {},
         findings=[replace(one, evidence=masked(one.evidence)) for one in findings],
-        allreduce=list(map(_entry, seen.smoke)),
+        allreduce=list(map(_entry, sweeps(seen))),
         stack=seen.plan.stack if seen.plan else {},
         pending=[
             {"action": one.id.removesuffix("-pending"), "hosts": one.hosts}
             for one in findings
             if one.id.endswith("-pending")
         ],
-        scaling=curve(seen.training),
-        links={**asdict(seen.speeds), "blocked": [{"source": source, "target": target} for source, target in blocked]},
+        scaling=curve(trainings(seen)),
+        links={
+            **asdict(speeds_of(seen)),
+            "blocked": [{"source": source, "target": target} for source, target in blocked],
+        },
     )

@@ -6,10 +6,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from ...module_utils._base.codec import decode
 from ...module_utils._launch.allreduce import Allreduce
 from .._checks.launches.scaling import Point
 from .._diagnosis.findings import Finding, listing
-from .._run.codec import decode
 from .model import Report
 
 _MOST_FINDINGS = 20
@@ -25,7 +25,8 @@ def size(count: int) -> str:
 def table(entry: dict[str, Any]) -> Iterator[str]:
     result = decode(Allreduce, entry)
     state = f", NCCL {entry['version']} over {entry['transport']}" if "transport" in entry else ""
-    state += "" if result.complete else ", incomplete"
+    if not result.complete:
+        state += ", incomplete"
     yield f"{result.backend} all-reduce, {result.ranks} ranks on {listing(result.hosts) or 'no host'}{state}"
     yield f"{'size':>10} {'time (us)':>12} {'algbw (GB/s)':>13} {'busbw (GB/s)':>13} {'wrong':>7}"
     for row in result.rows:
@@ -53,7 +54,7 @@ def links_line(links: dict[str, Any]) -> str:
     return f"Links measured: {pairs}{which}. Their median is {links['median']:.3g} GB/s, the slowest {slowest:.3g}."
 
 
-def _plain(text: str) -> str:
+def plain(text: str) -> str:
     """What a host said must not move the cursor or change colours."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f]", " ", text)
 
@@ -61,16 +62,19 @@ def _plain(text: str) -> str:
 def finding_lines(findings: Sequence[Finding]) -> Iterator[str]:
     for finding in findings[:_MOST_FINDINGS]:
         where = f" on {listing(finding.hosts)}" if finding.hosts else ""
-        yield _plain(f"{finding.severity}: {finding.id}{where}: {finding.evidence}")
+        yield plain(f"{finding.severity}: {finding.id}{where}: {finding.evidence}")
         if finding.fix:
-            yield _plain(f"    {finding.fix}")
+            yield plain(f"    {finding.fix}")
     if len(findings) > _MOST_FINDINGS:
         yield f"The report has {len(findings) - _MOST_FINDINGS} more findings."
 
 
 def summary(report: Report) -> str:
     parts = ["\n".join(table(entry)) for entry in report.allreduce if entry["rows"]]
-    parts += ["\n".join(scaling_table(report.scaling))] if report.scaling else []
-    parts += [links_line(report.links)] if report.links["speeds"] else []
-    parts += ["\n".join(finding_lines(report.findings))] if report.findings else []
+    if report.scaling:
+        parts.append("\n".join(scaling_table(report.scaling)))
+    if report.links["speeds"]:
+        parts.append(links_line(report.links))
+    if report.findings:
+        parts.append("\n".join(finding_lines(report.findings)))
     return "".join(f"\n{part}\n" for part in parts)

@@ -2,23 +2,26 @@
 
 from __future__ import annotations
 
+from ...module_utils._checks.gpu_state.steps import GPU_STATE
 from ...module_utils._platform.debian.apt import upstream
 from .._checks.job_view.interfaces import mtu_of
+from .._checks.job_view.results import examined
 from .._checks.job_view.software import KEY_PACKAGES, LIBNCCL
+from .._checks.launches.results import sweeps
 from .._checks.observations import Observations
 from .._plan.model import Plan
 
 
 def versions(seen: Observations, plan: Plan, host: str) -> dict[str, str]:
-    survey, view = seen.nodes[host].survey, seen.views.get(host)
+    survey, view = seen.nodes[host].survey, examined(seen).views.get(host)
     found = {
         "Distribution": f"{survey.platform.distribution} {survey.platform.version}",
         "Kernel": survey.platform.kernel,
         "MTU": str(mtu_of(seen, plan, host)),
         "Open MPI": survey.mpi.version or upstream(survey.packages.get("openmpi-bin", "")),
-        "Driver": seen.gpus[host].driver if host in seen.gpus else "",
+        "Driver": seen.of(GPU_STATE)[host].driver if host in seen.of(GPU_STATE) else "",
     }
-    for result in seen.smoke:
+    for result in sweeps(seen):
         if host in result.libraries:
             name = result.allreduce.backend.removeprefix("horovod-").replace("pytorch", "torch").replace("nccl", "NCCL")
             found[name] = (result.libraries[host]["version"] or "").partition("+")[0]

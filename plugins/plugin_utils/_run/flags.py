@@ -1,77 +1,70 @@
-"""What playbooks and roles may ask about the run so far, so that they decide nothing themselves."""
+"""What the roles' conditions may know of a host in this run, so that they decide nothing themselves."""
 
 from __future__ import annotations
 
-import os
-from collections.abc import Callable
-from typing import Any
+from dataclasses import dataclass
 
-from .._checks.job_view import requests as closer_look
-from .._checks.launches import requests as proof
-from . import admission, file_sync
-from .run import Run
-
-
-def _nccl_tests(run: Run, host: str) -> dict[str, Any] | None:
-    """Where the user's program is, and whether this host gets a copy."""
-    launch = proof.launch_options(run, "nccl-tests")
-    if not launch["head"]:
-        return None
-    needs_copy = host != launch["head"] and any(one["name"] == host for one in launch["hosts"])
-    parked = str(run.store.folder / "program" / os.path.basename(launch["program"]))
-    return {"path": launch["program"], "is_head": host == launch["head"], "needs_copy": needs_copy, "parked": parked}
+from .._components.container.apply import CONTAINER_RUNS
+from .observing import BROKEN_LINKS
+from .planning import BUNDLE_FILES
+from .run import CONTAINER_IN_USE, NODE_PLANS, SURVEYS, Run
+from .transfers import AWAITED
 
 
-def _way_in(run: Run, host: str) -> bool:
-    """Whether anything stands between this host and its packages, or did at the last run."""
-    survey = run.store.get("survey", host)
-    wanted = run.store.get("slice", host)["changes"]["proxy"] or run.store.get("run", "repository")
-    return bool(wanted or survey["bundle"] or _leaves_container(run, host))
+@dataclass(frozen=True)
+class Flags:
+    """The roles read these as `_ringup_run`."""
+
+    applies: bool
+    # The run only tests, and the host's jobs run in a container that it has not surveyed yet.
+    tests_container: bool = False
+    # It has a plan, and has not failed.
+    takes_part: bool = False
+    # Acting as the job user takes root; so does acting as any of the job users.
+    escalates: bool = False
+    escalates_for_any: bool = False
+    # It uses a proxy or a bundle, or did at the last run, or its jobs are to leave their container.
+    needs_way_in: bool = False
+    wants_container: bool = False
+    leaves_container: bool = False
+    builds_image: bool = False
+    container_runs: bool = False
+    # It has a place for the job stack, which a host whose container did not start has not.
+    configurable: bool = False
+    has_hostfile: bool = False
+    awaits_files: bool = False
+    gets_gpu_stack: bool = False
+    gets_frameworks: bool = False
+    gets_gridengine: bool = False
 
 
-def _leaves_container(run: Run, host: str) -> bool:
-    return bool(run.store.get("survey", host)["engine"] and not _wants_container(run, host))
-
-
-def _wants_container(run: Run, host: str) -> bool:
-    return bool(run.store.get("settings", host, {}).get("container"))
-
-
-def _tests_container(run: Run, host: str) -> bool:
-    return run.mode == "prove" and bool(run.store.get("survey", host, {}).get("engine")) and not run.place(host)
-
-
-def _configurable(run: Run, host: str) -> bool:
-    """A host whose container could not be started has no place for the job stack."""
-    return run.takes_part(host) and (not _wants_container(run, host) or run.place(host) == "job")
-
-
-def _installs(run: Run, host: str) -> bool:
-    """Large downloads would be wasted on a broken network, and a container has them in its image."""
-    return run.takes_part(host) and not _wants_container(run, host) and not proof.has_broken_links(run)
-
-
-QUESTIONS: dict[str, Callable[[Run, str], Any]] = {
-    "takes_part": Run.takes_part,
-    "mode": lambda run, _: run.mode,
-    # A play's `serial` sees no variable of the inventory.
-    "batch": lambda run, _: run.store.get("run", "batch", "100%"),
-    "gets_gpu_stack": lambda run, host: _installs(run, host) and bool(run.store.get("slice", host)["gpus"]),
-    "gets_frameworks": lambda run, host: _installs(run, host) and bool(run.store.get("shared", "stack")["frameworks"]),
-    "gets_gridengine": lambda run, host: run.takes_part(host) and "gridengine" in run.store.get("shared", "stack"),
-    "probes_early": lambda run, _: proof.probes_early(run),
-    "nccl_tests": _nccl_tests,
-    "awaits_files": lambda run, host: bool(run.store.get("awaits", host)),
-    "addresses_to_send": lambda run, host: file_sync.list_to_send(run, host, "addresses", on_host=True),
-    "keys_to_send": lambda run, host: file_sync.list_to_send(run, host, "authorized_keys", on_host=True),
-    "needs_way_in": _way_in,
-    "wants_container": _wants_container,
-    "leaves_container": _leaves_container,
-    "tests_container": _tests_container,
-    "container_runs": lambda run, host: bool(run.store.get("container", host)),
-    "configurable": _configurable,
-    "place": Run.place,
-    "has_hostfile": lambda run, host: run.store.get("survey", host)["hostfile"]["exists"],
-    "grown_hostfile": lambda run, host: admission.grown_hostfile(run) if _configurable(run, host) else None,
-    "went_wrong": lambda run, _: closer_look.is_due(run),
-}
+def flags_of(run: Run, host: str) -> Flags:
+    applies, survey, node = run.mode.applies, run[SURVEYS].get(host), run[NODE_PLANS].get(host)
+    container = run[CONTAINER_IN_USE].get(host)
+    tests_container = not applies and bool(survey and survey.engine) and not container
+    if survey is None or node is None:
+        return Flags(applies, tests_container)
+    takes_part, changes = run.takes_part(host), node.changes
+    wants_container = bool(changes and changes.container)
+    leaves_container = bool(survey.engine) and not wants_container
+    uses_proxy_or_bundle = bool(changes and changes.proxy) or bool(survey.bundle) or run[BUNDLE_FILES].exists()
+    # Large downloads would be wasted on a broken network, and a container has them in its image.
+    downloads = takes_part and not wants_container and not run[BROKEN_LINKS].get()
+    return Flags(
+        applies=applies,
+        tests_container=tests_container,
+        takes_part=takes_part,
+        escalates=node.escalate,
+        escalates_for_any=node.escalate or node.escalate_for_others,
+        needs_way_in=uses_proxy_or_bundle or leaves_container,
+        wants_container=wants_container,
+        leaves_container=leaves_container,
+        builds_image=container == "build",
+        container_runs=bool(run[CONTAINER_RUNS].get(host)),
+        configurable=takes_part and (not wants_container or container == "job"),
+        has_hostfile=survey.hostfile.exists,
+        awaits_files=host in run[AWAITED],
+        gets_gpu_stack=downloads and bool(node.gpus),
+        gets_frameworks=downloads and bool(changes and changes.horovod),
+        gets_gridengine=takes_part and bool(changes and changes.gridengine),
+    )

@@ -1,6 +1,7 @@
 """What one run of a playbook knows, kept in files on the controller.
 
 Facts would be copied into every host's variables for every task. Here each step reads only what it needs.
+Declare each `Table` and `Value` once, beside the code that writes it, and open it with `run[TABLE]`.
 """
 
 from __future__ import annotations
@@ -11,51 +12,107 @@ import os
 import shutil
 import tempfile
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Generic, TypeVar
 from urllib.parse import quote, unquote
 
+from ...module_utils._base.codec import decode, to_json
 
-class Store:
-    """JSON values by kind and key. Ansible's workers may use it at the same time."""
+T = TypeVar("T")
+_declared: set[str] = set()
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
 
-    def _path(self, kind: str, key: str) -> Path:
-        return self.folder / kind / f"{quote(key, safe='')}.json"
+@dataclass(frozen=True)
+class _Declaration(Generic[T]):
+    name: str
+    kind: type[T]
 
-    def put(self, kind: str, key: str, value: Any) -> None:
-        path = self._path(kind, key)
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with tempfile.NamedTemporaryFile("w", dir=path.parent, suffix=".draft", delete=False) as draft:
-            draft.write(json.dumps(value))
-        os.replace(draft.name, path)
+    def __post_init__(self) -> None:
+        if self.name in _declared:
+            raise ValueError(f"The run's store has two declarations of {self.name!r}.")
+        _declared.add(self.name)
 
-    def get(self, kind: str, key: str, default: Any = None) -> Any:
+
+class Table(_Declaration[T]):
+    """Values of one type, each under a key. That is a host's name, unless a comment says otherwise."""
+
+
+class Value(_Declaration[T]):
+    """One value for the whole run."""
+
+
+class Cell(Generic[T]):
+    """One stored value. Ansible's workers may use it at the same time."""
+
+    def __init__(self, path: Path, kind: type[T]) -> None:
+        self._path, self._kind = path, kind
+
+    def exists(self) -> bool:
+        return self._path.exists()
+
+    def need(self) -> T:
+        """For a value that an earlier step must have stored."""
+        return decode(self._kind, json.loads(self._path.read_text()))
+
+    def get(self) -> T | None:
         try:
-            return json.loads(self._path(kind, key).read_text())
+            return self.need()
         except FileNotFoundError:
-            return default
+            return None
 
-    def once(self, kind: str, key: str, make: Callable[[], Any]) -> Any:
-        """A value that is the same for all hosts, and so is made only for the first that asks. The others wait."""
-        if (value := self.get(kind, key)) is None:
-            self._path(kind, key).parent.mkdir(parents=True, exist_ok=True)
-            with self._path(kind, key).with_suffix(".lock").open("w") as lock:
+    def put(self, value: T) -> None:
+        self._path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.NamedTemporaryFile("w", dir=self._path.parent, suffix=".draft", delete=False) as draft:
+            draft.write(to_json(value))
+        os.replace(draft.name, self._path)
+
+    def once(self, make: Callable[[], T]) -> T:
+        """The first worker that asks makes the value. The others wait for it."""
+        if not self.exists():
+            self._path.parent.mkdir(parents=True, exist_ok=True)
+            with self._path.with_suffix(".lock").open("w") as lock:
                 fcntl.flock(lock, fcntl.LOCK_EX)
-                if (value := self.get(kind, key)) is None:
-                    self.put(kind, key, value := make())
-        return value
+                if not self.exists():
+                    self.put(make())
+        return self.need()
 
-    def names(self, kind: str) -> list[str]:
-        return sorted(unquote(path.stem) for path in (self.folder / kind).glob("*.json"))
+    def drop(self) -> None:
+        self._path.unlink(missing_ok=True)
 
-    def all(self, kind: str) -> dict[str, Any]:
-        return {key: self.get(kind, key) for key in self.names(kind)}
 
-    def drop(self, kind: str, key: str) -> None:
-        self._path(kind, key).unlink(missing_ok=True)
+class Rows(Generic[T]):
+    """The stored values of a table."""
 
-    def clear(self, kind: str = "") -> None:
-        shutil.rmtree(self.folder / kind, ignore_errors=True)
+    def __init__(self, folder: Path, kind: type[T]) -> None:
+        self._folder, self._kind = folder, kind
+
+    def _cell(self, key: str) -> Cell[T]:
+        return Cell(self._folder / f"{quote(key, safe='')}.json", self._kind)
+
+    def __contains__(self, key: str) -> bool:
+        return self._cell(key).exists()
+
+    def __getitem__(self, key: str) -> T:
+        return self._cell(key).need()
+
+    def get(self, key: str) -> T | None:
+        return self._cell(key).get()
+
+    def put(self, key: str, value: T) -> None:
+        self._cell(key).put(value)
+
+    def once(self, key: str, make: Callable[[], T]) -> T:
+        return self._cell(key).once(make)
+
+    def drop(self, key: str) -> None:
+        self._cell(key).drop()
+
+    def names(self) -> list[str]:
+        return sorted(unquote(path.stem) for path in self._folder.glob("*.json"))
+
+    def all(self) -> dict[str, T]:
+        return {key: self[key] for key in self.names()}
+
+    def clear(self) -> None:
+        shutil.rmtree(self._folder, ignore_errors=True)

@@ -7,20 +7,19 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
 from ipaddress import ip_network
 from typing import Any
 from urllib.parse import quote, unquote
 
 Reader = Callable[[Any], Any]
 
-_TRUE, _FALSE = ("true", "yes", "on", "y", "1"), ("false", "no", "off", "n", "0")
-
 
 def boolean(value: Any) -> bool:
-    word = str(value).strip().lower()
-    if word not in _TRUE + _FALSE:
+    """Words such as "yes" are converted before they come here, by Ansible's parser in _ansible/variables.py."""
+    if not isinstance(value, bool):
         raise ValueError("true or false")
-    return word in _TRUE
+    return value
 
 
 def integer(lowest: int, highest: int) -> Reader:
@@ -43,18 +42,22 @@ def matching(pattern: str, expected: str) -> Reader:
     return read
 
 
-def one_of(*choices: str) -> Reader:
-    def read(value: Any) -> str:
+@dataclass(frozen=True)
+class _OneOf:
+    choices: tuple[str, ...]
+
+    def __call__(self, value: Any) -> str:
         word = str(value).strip().lower()
-        if word not in choices:
-            raise ValueError(f"one of {', '.join(choices)}")
+        if word not in self.choices:
+            raise ValueError(f"one of {', '.join(self.choices)}")
         return word
 
-    return read
 
+@dataclass(frozen=True)
+class _ListOf:
+    item: Reader
 
-def list_of(item: Reader) -> Reader:
-    def read(value: Any) -> list[Any]:
+    def __call__(self, value: Any) -> list[Any]:
         if isinstance(value, str):
             # `-e name=[a,b]` and INI files hand a list over as text.
             inner = value.strip().removeprefix("[").removesuffix("]")
@@ -62,11 +65,24 @@ def list_of(item: Reader) -> Reader:
         if not isinstance(value, Sequence):
             raise ValueError("a list")
         try:
-            return list(dict.fromkeys(item(one) for one in value))
+            return list(dict.fromkeys(self.item(one) for one in value))
         except ValueError as expected:
             raise ValueError(f"a list in which each item is {expected}") from None
 
-    return read
+
+def one_of(*choices: str) -> Reader:
+    return _OneOf(choices)
+
+
+def list_of(item: Reader) -> Reader:
+    return _ListOf(item)
+
+
+def choices_of(reader: Reader) -> tuple[str, ...]:
+    """The words that a reader allows as its value or as the items of its list. Empty if it has no fixed set."""
+    if isinstance(reader, _ListOf):
+        return choices_of(reader.item)
+    return reader.choices if isinstance(reader, _OneOf) else ()
 
 
 def subnet(value: Any) -> str:
@@ -124,11 +140,13 @@ user = matching(r"[A-Za-z0-9_][A-Za-z0-9_.@-]*", "a user name")
 user_or_group = matching(r"@?[A-Za-z0-9_][A-Za-z0-9_.@-]*", "a user name, or @ and a group name")
 url = matching(r"(https?|file)://[!-~]+", "a URL that starts with https://, http:// or file://")
 release = matching(r"[0-9]+\.[0-9]+\.[0-9]+(\+[a-z0-9]+)?", "a full version, such as 2.13.0")
+# apt-get reads a leading hyphen as an option, and a trailing one as a request to remove the package.
+package = matching(r"[a-z0-9][a-z0-9+.-]*[a-z0-9+.]", "the name of a Debian package, such as libhdf5-dev")
 _requirement = matching(r"[A-Za-z0-9][\w.\[\],<>=!~*+ -]*", "a requirement such as scipy>=1.13")
 
 
 def requirements(value: Any) -> list[str]:
-    """In one string, a comma before a name parts two requirements; one before < or > lies within one."""
+    """Text is split only at a comma before a name, so that "scipy>=1.13,<2" and "ray[data,tune]" stay whole."""
     is_plain_text = isinstance(value, str) and not value.strip().startswith("[")
     parts = re.split(r",\s*(?=[A-Za-z0-9])(?![^\[]*\])", value) if is_plain_text else value
     found: list[str] = list_of(_requirement)(parts)

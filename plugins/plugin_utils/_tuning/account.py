@@ -65,7 +65,8 @@ def _conclusion(target: Target, outcome: Outcome, written: Mapping[Path, list[st
         f"No change: no candidate was surely {LEAST_GAIN - 1:.0%} faster at {size(target.bytes)}, "
         f"with small messages at most {MOST_SLOWDOWN - 1:.0%} slower."
     )
-    evidence += f" The best, {_figures(target, outcome.finalists[0])}" if outcome.finalists else ""
+    if outcome.finalists:
+        evidence += f" The best, {_figures(target, outcome.finalists[0])}"
     more = "A larger ringup_tune_seconds tries more candidates." if outcome.tried < outcome.possible else ""
     return Finding("no-change", "info", [], evidence, more)
 

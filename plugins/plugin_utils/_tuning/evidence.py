@@ -9,7 +9,7 @@ from statistics import fmean, median, stdev
 
 # Microseconds for one all-reduce, by its size in bytes. The largest size is the one to speed up.
 Times = dict[int, float]
-# The baseline's, and the candidate's.
+# The times of a run of the baseline, and of the candidate's run next to it.
 Pair = tuple[Times, Times]
 
 LEAST_GAIN = 1.05
@@ -49,7 +49,7 @@ def weigh(pairs: Sequence[Pair]) -> Evidence:
     *sizes, largest = sorted(pairs[0][0])
     gains = [math.log(before[largest] / after[largest]) for before, after in pairs]
     small = [[math.log(after[size] / before[size]) for before, after in pairs] for size in sizes if size <= SMALL_BYTES]
-    # The worst of several noisy sizes always looks bad, so one size alone counts only as far as it is sure.
+    # The worst of several noisy sizes always looks bad, so a single size counts only with its lower confidence bound.
     slowdown = max([math.exp(fmean(map(median, small))), *map(_at_least, small)]) if small else 1.0
     return Evidence(len(pairs), math.exp(fmean(gains)), _at_least(gains), slowdown)
 

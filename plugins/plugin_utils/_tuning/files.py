@@ -20,8 +20,10 @@ Conf = Mapping[str, str | None]
 
 
 def _scalar(value: str | None) -> str:
-    """JSON's strings are YAML's. Braces that Ansible has left alone once must not become a template."""
-    return ("!unsafe " if re.search(r"\{[{%#]", value or "") else "") + json.dumps(value)
+    """The value as YAML, of which JSON is a subset. `!unsafe` keeps Ansible from reading braces as a template."""
+    if value and re.search(r"\{[{%#]", value):
+        return f"!unsafe {json.dumps(value)}"
+    return json.dumps(value)
 
 
 def _variables(conf: Conf, changes: Variables, whose: str) -> str:
@@ -41,7 +43,7 @@ def save(folder: Path, target: Target, outcome: Outcome, confs: Mapping[str, Con
     taken = (re.match(r"tuning-([0-9]+)\.", path.name) for path in folder.iterdir())
     stem = f"tuning-{max((int(match[1]) for match in taken if match), default=0) + 1}"
     winner = outcome.winner
-    record = {"schema": SCHEMA, **asdict(target), **asdict(outcome), "winner": winner and asdict(winner)}
+    record = {"schema": SCHEMA, **asdict(target), **asdict(outcome), "winner": asdict(winner) if winner else None}
     _create(folder / f"{stem}.json", json.dumps(record, indent=2) + "\n", 0o644)
     if winner is None:
         return {}

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 Variables = dict[str, str]
-# The levels of one choice, the likeliest to help first. Leaving it as it is counts as one more.
+# The values to try for one setting, the likeliest to help first. The search also tries leaving it unchanged.
 Knob = Sequence[Variables]
 
 
@@ -36,7 +36,7 @@ _NAMES = {"Socket": ("Socket",), "IB": ("IB", "NCCL RDMA Plugin", "gIB")}
 
 
 def knobs_for(transports: Iterable[str | None]) -> Sequence[Knob]:
-    """Given what each host said that it uses."""
+    """The knobs to try, given the transport that NCCL reported on each host."""
     used = [name or "" for name in transports]
     for transport, starts in _NAMES.items():
         if used and all(name.startswith(starts) for name in used):

@@ -18,17 +18,20 @@ def variables_of(knobs: Sequence[Knob], choice: Choice) -> Variables:
 
 
 def _opening(knobs: Sequence[Knob]) -> list[Choice]:
-    """All knobs turned at once, through all their levels: some settings do nothing without the others."""
+    """The first choices to try. Each changes all knobs at once, since some settings do nothing without the others."""
     return [tuple(turn % len(knob) + 1 for knob in knobs) for turn in range(max(map(len, knobs)))]
 
 
 def next_choice(knobs: Sequence[Knob], merits: Mapping[Choice, float | None]) -> Choice | None:
-    """After the opening, the nearest to the best so far. `merits` has those tried, with None for one that failed."""
+    """The opening choices first, and then the untried choice that is nearest to the best so far.
+
+    `merits` holds the choices that were tried, with None for one that failed.
+    """
     untried = [one for one in itertools.product(*(range(len(knob) + 1) for knob in knobs)) if one not in merits]
     worked = {choice: merit for choice, merit in merits.items() if merit is not None}
     leader = max(worked, key=worked.__getitem__, default=(0,) * len(knobs))
     cleared = {turned for choice in worked for turned in enumerate(choice)}
-    # A hang costs the time of several candidates.
+    # Levels that were seen only in failed runs come last, since a hang costs the time of several candidates.
     suspects = {(at, level) for choice in merits for at, level in enumerate(choice) if level} - cleared
     opening = _opening(knobs)
 

@@ -27,7 +27,7 @@ _PRICE_OF_A_KNOB = 0.02
 
 @dataclass(frozen=True)
 class Trial:
-    """One run. That of the baseline has no changes."""
+    """One run. `changes` is empty for a run of the baseline."""
 
     changes: Variables
     seconds: float
@@ -102,7 +102,7 @@ class _Search:
         faster: dict[Choice, float] = {}
         before = self._baseline()
         while choice := next_choice(self._knobs, merits):
-            # Until there is something to judge, only the least that a judgement takes is kept.
+            # Keep time for judging the finalists. While there are none, keep only enough for the shortest judgement.
             reserve = (_RESERVED_PAIRS + 1, _RESERVED_SHARE) if faster else (FEWEST_PAIRS + 2, 0)
             if not self._has_time(*reserve):
                 break
@@ -119,7 +119,7 @@ class _Search:
         return sorted(faster, key=faster.__getitem__, reverse=True)
 
     def judge(self, changes: Variables) -> None:
-        """It may stop early to reject, but never to accept: that would give luck one chance for each pair."""
+        """Run a finalist against the baseline. Only a rejection stops early: an early accept would reward luck."""
         pairs: list[Pair] = []
         while len(pairs) < MOST_PAIRS and self._has_time(1):
             times, baseline = self._run(changes), self._baseline()

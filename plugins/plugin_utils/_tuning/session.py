@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import asdict
 from pathlib import Path
 
-from .._checks.launches import requests as proof
+from ...module_utils._checks.launches.steps import ALLREDUCE
 from .._diagnosis.findings import Finding
-from .._run.run import Run
+from .._run.observing import observations
+from .._run.run import REMARKS, Run
 from . import account, files
 from .search import search
 from .target import Launcher, Meter, choose_target
@@ -16,7 +18,7 @@ from .target import Launcher, Meter, choose_target
 
 def remark(run: Run, findings: Iterable[Finding]) -> None:
     for number, finding in enumerate(findings):
-        run.record_remark(f"tuning {number:03}", finding)
+        run[REMARKS].put(f"tuning {number:03}", finding)
 
 
 def tune(
@@ -27,14 +29,12 @@ def tune(
     clock: Callable[[], float] = time.monotonic,
 ) -> None:
     """`confs` is each member's ringup_nccl_conf."""
-    seen = run.observations()
+    seen = observations(run)
     target = choose_target(seen)
     if isinstance(target, Finding):
         remark(run, [target])
         return
-    options = {name: value for name, value in proof.launch_options(run, "nccl").items() if name != "head"}
-    # A failed launch ends its ranks through the job SSH, which may be the very thing that broke.
-    run.store.put("proof", "clean_up", True)
+    options = next(asdict(one.options) for one in seen.asked(ALLREDUCE).values() if one.options.backend == "nccl")
     say(f"Searching for up to {seen.settings.tune_seconds} s.")
     outcome = search(target.knobs, Meter(target, options, launch), seen.settings.tune_seconds, clock)
     say("".join(f"\n{line}" for line in account.table(target, outcome)))

@@ -6,12 +6,14 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from ...module_utils._base.codec import decode
+from ...module_utils._checks.gpu_state.steps import GPU_STATE
 from ...module_utils._launch.rank.pattern import FLOAT
 from ...module_utils._launch.result import Problem, SmokeResult
 from .._checks.gpu_state import ready
+from .._checks.launches.results import sweeps
 from .._checks.observations import Observations
 from .._diagnosis.findings import Finding, by_value, odd_ones, spread, warning
-from .._run.codec import decode
 from .evidence import Times
 from .knobs import Knob, Variables, knobs_for, names_in, spelled
 
@@ -51,7 +53,7 @@ def _obstacle(seen: Observations) -> Finding | None:
     if len(with_gpus) == 1:
         why = "only one node has GPUs, so NCCL uses no network"
         return not_tuned(with_gpus, why, "Run tune on two or more nodes with GPUs.")
-    if seen.gpus and len(able := ready(seen)) < 2:
+    if seen.of(GPU_STATE) and len(able := ready(seen)) < 2:
         why, fix = "it takes two nodes whose GPUs are idle and working", "See the other findings on these hosts."
         return not_tuned([name for name in with_gpus if name not in able], why, fix)
     return None
@@ -61,8 +63,8 @@ def choose_target(seen: Observations) -> Target | Finding:
     """Or the reason why there is none."""
     if obstacle := _obstacle(seen):
         return obstacle
-    proven = next((one for one in seen.smoke if one.allreduce.backend == "nccl"), None)
-    if proven is None or len(proven.allreduce.hosts) < 2 or any(one.problem for one in seen.smoke):
+    proven = next((one for one in sweeps(seen) if one.allreduce.backend == "nccl"), None)
+    if proven is None or len(proven.allreduce.hosts) < 2 or any(one.problem for one in sweeps(seen)):
         return not_tuned([], "the proof did not pass on the GPUs of two nodes", "Mend the other findings first.")
     sweep = proven.allreduce
     transports = {library.get("transport") for library in proven.libraries.values()}

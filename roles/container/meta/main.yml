@@ -4,5 +4,4 @@ galaxy_info:
   description: The job stack in a container on each node
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

@@ -1,5 +1,5 @@
 ---
-# The same tasks as on a plain node. They find themselves in the container that becomes the image.
+# The same tasks as on a plain node. Their modules run in the container that becomes the image.
 - name: Install OpenSSH
   ansible.builtin.import_role: {name: ringup.cluster.ssh, tasks_from: install, rolespec_validate: false}
 
@@ -7,16 +7,19 @@
   ansible.builtin.import_role: {name: ringup.cluster.openmpi, tasks_from: install, rolespec_validate: false}
 
 - name: Add the apt sources of the GPU stack
-  ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, rolespec_validate: false}
+  ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, tasks_from: apply, rolespec_validate: false}
 
 - name: Install CUDA
-  ansible.builtin.import_role: {name: ringup.cluster.cuda, rolespec_validate: false}
+  ansible.builtin.import_role: {name: ringup.cluster.cuda, tasks_from: apply, rolespec_validate: false}
 
 - name: Install NCCL
   ansible.builtin.import_role: {name: ringup.cluster.nccl, tasks_from: install, rolespec_validate: false}
 
 - name: Install Horovod
   ansible.builtin.import_role: {name: ringup.cluster.horovod, tasks_from: install, rolespec_validate: false}
+
+- name: Install the site's own choice of packages
+  ansible.builtin.import_role: {name: ringup.cluster.system_packages, tasks_from: apply, rolespec_validate: false}
 
 - name: Make it an image
   ringup.cluster.container:

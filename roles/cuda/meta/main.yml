@@ -4,5 +4,4 @@ galaxy_info:
   description: One CUDA toolkit for the cluster
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.gpu_sources
+dependencies: []

@@ -1,7 +1,9 @@
 ---
-- name: Install the CUDA toolkit and hold it
-  ringup.cluster.gpu_packages:
-    names: "{{ _ringup_gpu.cuda_packages }}"
-  become: true
-  when: _ringup_gpu is not none and _ringup_gpu.cuda_packages | length > 0
-  tags: [packages]
+- name: Plan
+  ansible.builtin.import_role: {name: ringup.cluster.plan, rolespec_validate: false}
+
+- name: Add the apt sources of the GPU stack
+  ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, tasks_from: apply, rolespec_validate: false}
+
+- name: Apply
+  ansible.builtin.import_tasks: apply.yml

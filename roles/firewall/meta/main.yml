@@ -4,5 +4,4 @@ galaxy_info:
   description: Rules that let the members reach each other
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

@@ -4,5 +4,4 @@ galaxy_info:
   description: The apt sources of the GPU stack
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

@@ -1,10 +1,6 @@
 ---
-- name: Add the apt sources of the GPU stack
-  ringup.cluster.nvidia_sources:
-    url: "{{ _ringup_gpu.source.url }}"
-    key_url: "{{ _ringup_gpu.source.key_url }}"
-    fingerprint: "{{ _ringup_gpu.source.fingerprint }}"
-    components: "{{ _ringup_gpu.source.components }}"
-  become: true
-  when: _ringup_gpu is not none and _ringup_gpu.source is not none
-  tags: [packages]
+- name: Plan
+  ansible.builtin.import_role: {name: ringup.cluster.plan, rolespec_validate: false}
+
+- name: Apply
+  ansible.builtin.import_tasks: apply.yml

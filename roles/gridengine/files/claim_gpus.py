@@ -35,7 +35,7 @@ def _granted(env: Mapping[str, str]) -> int | None:
 
 
 def _launch(env: Mapping[str, str]) -> str:
-    """The same for the processes of one job, or outside a scheduler for the ranks of one mpirun, and for no other."""
+    """An id that the processes of one job share, or outside a scheduler the ranks of one mpirun."""
     if "JOB_ID" in env and "SGE_TASK_ID" in env:
         return f"{os.getuid()} job {env['JOB_ID']} {env['SGE_TASK_ID']}"
     family = env.get("PMIX_NAMESPACE") or (os.getppid() if _number(env, _SIZES) else f"alone {os.getpid()}")
@@ -54,7 +54,10 @@ def claim(folder: str, launch: str, count: int) -> list[str]:
             is_ours = os.read(handle, 1000) == launch.encode()
             with contextlib.suppress(BlockingIOError):
                 fcntl.flock(handle, fcntl.LOCK_SH if is_ours else fcntl.LOCK_EX | fcntl.LOCK_NB)
-                (ours if is_ours else free).append(name)
+                if is_ours:
+                    ours.append(name)
+                else:
+                    free.append(name)
         taken = sorted([*ours, *free][:count], key=int) if len(ours) + len(free) >= count else []
         for name, handle in handles.items():
             if name not in taken:
@@ -68,7 +71,7 @@ def claim(folder: str, launch: str, count: int) -> list[str]:
 
 
 def devices(env: Mapping[str, str], folder: str = LOCKS, patience: float = _PATIENCE) -> list[str]:
-    """Those that a scheduler has set stand. A node without GPUs has none."""
+    """The job's GPUs: CUDA_VISIBLE_DEVICES if it is set, or else claimed ones. Empty on a node without GPUs."""
     if "CUDA_VISIBLE_DEVICES" in env:
         return env["CUDA_VISIBLE_DEVICES"].split(",")
     if not os.path.exists(f"{folder}/0"):

@@ -21,7 +21,7 @@ def _read(path: str) -> str:
 
 
 def members(group: str) -> list[int]:
-    """Without qrsh_starter, which must live to report how its task ended."""
+    """The job's processes, except qrsh_starter, which must live to report how its task ended."""
     found = []
     for pid in filter(str.isdigit, os.listdir("/proc")):
         status = dict(re.findall(r"(?m)^(Name|State|Groups):\s*(.*)", _read(f"/proc/{pid}/status")))

@@ -4,5 +4,4 @@ galaxy_info:
   description: A Grid Engine queue with one slot for each GPU
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

@@ -1,37 +1,53 @@
 ---
+# Written by `make docs` from the settings in plugins/plugin_utils and docs/generators/roles.py.
 argument_specs:
   main:
     short_description: PyTorch or TensorFlow with Horovod, the same on every node
     description:
-      - Downloads and compiles once for each kind of node, through a cache on the controller. It includes the role C(openmpi).
+      - Downloads and compiles once for each kind of node, through a cache on the controller. It includes the role
+        C(openmpi).
     options:
       ringup_frameworks:
         description:
-          - Any of V(pytorch) and V(tensorflow). The first gives C(python) and C(horovodrun).
-          - An empty list means no Horovod, and leaves alone what is installed.
+          - The frameworks to install. The first gives C(python) and C(horovodrun). An empty list means no Horovod,
+            and leaves alone what is installed.
+          - Any of V(pytorch), V(tensorflow).
+          - It must be the same on all nodes.
         type: list
         elements: str
-        default: [pytorch]
+        default:
+          - pytorch
       ringup_pytorch_version:
-        description: Such as V(2.10.0) or V(2.10.0+cu126). By default one that supports the cluster's GPUs.
+        description:
+          - Such as V(2.10.0) or V(2.10.0+cu126). By default one that supports the cluster's GPUs.
+          - It must be the same on all nodes.
         type: str
       ringup_tensorflow_version:
-        description: Such as V(2.21.0). By default the one that the patches are tested with.
+        description:
+          - Such as V(2.21.0). By default the one that the patches are tested with.
+          - It must be the same on all nodes.
         type: str
       ringup_pip_packages:
-        description: More requirements for each environment.
+        description:
+          - More requirements for each environment.
+          - It must be the same on all nodes.
         type: list
         elements: str
         default: []
       ringup_spark:
-        description: Add pyspark to PyTorch's environment, and install Java.
+        description:
+          - Add pyspark to PyTorch's environment, and install Java.
+          - It must be the same on all nodes.
         type: bool
         default: false
       ringup_example_data:
-        description: Install the distribution's Fashion-MNIST, which one example trains on.
+        description:
+          - Install the distribution's Fashion-MNIST, which one example trains on.
         type: bool
         default: false
       ringup_cache_dir:
-        description: The controller's folder for wheels. It may be deleted at any time.
+        description:
+          - The controller's folder for wheels. It may be deleted at any time.
+          - It must be the same on all nodes.
         type: str
         default: ~/.cache/ringup/horovod

@@ -4,5 +4,4 @@ galaxy_info:
   description: PyTorch or TensorFlow with Horovod, the same on every node
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

@@ -6,7 +6,7 @@
   block:
     - name: Install what the environments need of the system
       ringup.cluster.packages:
-        names: "{{ _ringup.changes.horovod.packages }}"
+        component: horovod
 
     - name: Download the wheels and compile Horovod, once for each kind of node
       ringup.cluster.horovod:
@@ -18,7 +18,7 @@
 
     - name: Deliver the wheels
       ansible.builtin.include_role: {name: ringup.cluster.plan, tasks_from: spread, rolespec_validate: false}
-      when: lookup('ringup.cluster.planned', 'awaits_files')
+      when: _ringup_run.awaits_files
 
     - name: Make the new environments beside those in use
       ringup.cluster.horovod:
@@ -30,4 +30,4 @@
 
     - name: Install the examples
       ringup.cluster.config_files:
-        files: "{{ lookup('ringup.cluster.planned', 'examples') }}"
+        component: horovod

@@ -4,5 +4,4 @@ galaxy_info:
   description: Open-file and locked-memory limits for job users
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

@@ -1,7 +1,6 @@
 ---
-- name: Write the job users' limits
-  ringup.cluster.config_files:
-    files:
-      - path: /etc/security/limits.d/90-ringup.conf
-        content: "{{ lookup('ansible.builtin.template', 'limits.conf.j2') }}"
-  become: true
+- name: Plan
+  ansible.builtin.import_role: {name: ringup.cluster.plan, rolespec_validate: false}
+
+- name: Apply
+  ansible.builtin.import_tasks: apply.yml

@@ -4,5 +4,4 @@ galaxy_info:
   description: One NCCL for the cluster, and its settings
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

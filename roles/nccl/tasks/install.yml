@@ -1,9 +1,8 @@
 ---
 - name: Install the verbs libraries
   ringup.cluster.packages:
-    names: "{{ lookup('ringup.cluster.planned', 'packages').verbs }}"
+    component: gpu
   become: true
-  when: _ringup_gpu is not none and _ringup_gpu.verbs
   tags: [packages]
 
 - name: Install one NCCL that every node is offered

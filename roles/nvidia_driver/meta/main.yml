@@ -4,5 +4,4 @@ galaxy_info:
   description: The NVIDIA driver that fits each host
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.gpu_sources
+dependencies: []

@@ -4,5 +4,4 @@ galaxy_info:
   description: Install from a bundle, with no way out
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

@@ -5,7 +5,7 @@
   block:
     - name: Install what the build needs of the system
       ringup.cluster.packages:
-        names: "{{ _ringup.changes.horovod.packages }}"
+        component: horovod
 
     - name: Download the wheels and compile Horovod
       ringup.cluster.horovod:

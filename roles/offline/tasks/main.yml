@@ -1,13 +1,6 @@
 ---
-- name: Order the bundle's packages
-  ringup.cluster.bundle:
-    step: order
+- name: Plan
+  ansible.builtin.import_role: {name: ringup.cluster.plan, rolespec_validate: false}
 
-- name: Deliver the bundle's packages
-  ansible.builtin.include_role: {name: ringup.cluster.plan, tasks_from: spread, rolespec_validate: false}
-  when: lookup('ringup.cluster.planned', 'awaits_files')
-
-- name: Take packages from the bundle, or without one from the node's own sources
-  ringup.cluster.bundle:
-    step: use
-  become: true
+- name: Apply
+  ansible.builtin.import_tasks: apply.yml

@@ -55,7 +55,7 @@ def _launch_agents(daemons: Mapping[str, str], variables: Mapping[str, str]) -> 
 
 
 def job_environment(settings: Mapping[str, Any], env: Mapping[str, str], uid: int) -> dict[str, str]:
-    """What the user has set stays."""
+    """The environment for a job user's launch. Our variables are defaults: the user's own values win."""
     everywhere = {
         name: env.get(name, value) for name, value in {**_WITHOUT_GL, **settings.get("variables", {})}.items()
     }
@@ -143,8 +143,10 @@ def main() -> None:
         proxy = proxy_environment(_proxy_lines(), env)
         env.update(proxy)
         if name.startswith("mpi"):
-            # By name, so that no password stands on a command line.
-            forwarded = [*proxy, *["PATH"] * (settings["forward_path"] and not in_scheduler(env))]
+            # `-x NAME` without the value, so that no proxy password shows on a command line.
+            forwarded = list(proxy)
+            if settings["forward_path"] and not in_scheduler(env):
+                forwarded.append("PATH")
             arguments = [*(word for one in forwarded for word in ("-x", one)), *arguments]
         if name.startswith("horovodrun"):
             program = _horovodrun(name, env, settings)

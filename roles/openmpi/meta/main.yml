@@ -4,5 +4,4 @@ galaxy_info:
   description: Open MPI, its parameters, the hostfile and the job environment
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

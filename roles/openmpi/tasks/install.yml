@@ -1,7 +1,6 @@
 ---
 - name: Install Open MPI
   ringup.cluster.packages:
-    names: "{{ lookup('ringup.cluster.planned', 'packages').mpi }}"
+    component: mpi
   become: true
-  when: _ringup_mpi.from_distribution
   tags: [packages]

@@ -1,14 +1,14 @@
 ---
 - name: Survey the node
   ringup.cluster.survey:
-  become: "{{ lookup('ringup.cluster.planned', 'mode') == 'apply' }}"
+  become: "{{ _ringup_run.applies }}"
   tags: [always]
 
 - name: Survey the job container
   ringup.cluster.survey:
     inside: true
   become: true
-  when: lookup('ringup.cluster.planned', 'tests_container')
+  when: _ringup_run.tests_container
   tags: [always]
 
 - name: Make the plan

@@ -4,5 +4,4 @@ galaxy_info:
   description: A proxy for downloads and jobs
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

@@ -1,5 +1,6 @@
 ---
-- name: Try the proxy, and set the node to use it
-  ringup.cluster.proxy:
-  become: true
-  when: _ringup.changes.proxy is not none
+- name: Plan
+  ansible.builtin.import_role: {name: ringup.cluster.plan, rolespec_validate: false}
+
+- name: Apply
+  ansible.builtin.import_tasks: apply.yml

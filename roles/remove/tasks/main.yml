@@ -15,3 +15,9 @@
     - name: Take away what was added, and restore what was changed
       ringup.cluster.remove:
         step: node
+
+- name: Sum up what would change
+  ringup.cluster.remove:
+    step: summary
+  run_once: true
+  when: ansible_check_mode

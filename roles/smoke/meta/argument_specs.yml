@@ -1,4 +1,5 @@
 ---
+# Written by `make docs` from the settings in plugins/plugin_utils and docs/generators/roles.py.
 argument_specs:
   main:
     short_description: Prove the cluster with a real all-reduce
@@ -6,45 +7,68 @@ argument_specs:
       - Probes the ports and logins between the nodes, runs the all-reduce, and fails if the verdict is C(fail).
     options:
       ringup_timeout:
-        description: Seconds for one launch.
+        description:
+          - Seconds for one launch.
+          - It must be the same on all nodes.
         type: int
         default: 60
       ringup_max_bytes:
-        description: The largest message of the sweep. It stops earlier where memory or the deadline would not allow it.
+        description:
+          - The largest message of the sweep. It stops earlier where memory or the deadline would not allow it.
+          - It must be the same on all nodes.
         type: int
         default: 268435456
       ringup_report_dir:
-        description: Where the playbooks write the report, relative to where the command was run.
+        description:
+          - Where the playbooks write the report, relative to where the command was run.
+          - It must be the same on all nodes.
         type: str
         default: reports/latest
       ringup_job_files:
-        description: Programs and data that C(doctor) expects at the same path, and with the same content, on every node.
+        description:
+          - Programs and data that C(doctor) expects at the same path, and with the same content, on every node.
+          - It must be the same on all nodes.
         type: list
         elements: str
         default: []
       ringup_through_queue:
-        description: Where the role C(gridengine) has made its queue, launch as jobs in it, so as to trample no other job.
+        description:
+          - Where the role C(gridengine) has made its queue, launch as jobs in it, so as to trample no other job.
+          - It must be the same on all nodes.
         type: bool
         default: true
       ringup_queue_wait:
-        description: Seconds that such a job waits for its slots, before the cluster is reported as busy.
+        description:
+          - Seconds that such a job waits for its slots, before the cluster is reported as busy.
+          - It must be the same on all nodes.
         type: int
         default: 300
       ringup_min_busbw:
-        description: Fail below this bus bandwidth, in GB/s, at the largest size. It applies to NCCL where there are GPUs, and else to MPI.
+        description:
+          - Fail below this bus bandwidth, in GB/s, at the largest size. It applies to NCCL where there are GPUs,
+            and else to MPI.
+          - It must be the same on all nodes.
         type: float
       ringup_test_busy_gpus:
-        description: Consent to test GPUs that are in use.
+        description:
+          - Consent to test GPUs that are in use.
         type: bool
         default: false
       ringup_benchmark_max_bytes:
-        description: The largest message of C(benchmark).
+        description:
+          - The largest message of C(benchmark).
+          - It must be the same on all nodes.
         type: int
         default: 8589934592
       ringup_benchmark_timeout:
-        description: Seconds for one long sweep of C(benchmark).
+        description:
+          - Seconds for one long sweep of C(benchmark).
+          - It must be the same on all nodes.
         type: int
         default: 600
       ringup_nccl_tests:
-        description: The path of your own C(all_reduce_perf) on the head. C(benchmark) copies it to that path on the GPU nodes and runs it.
+        description:
+          - The path of your own C(all_reduce_perf) on the head. C(benchmark) copies it to that path on the GPU
+            nodes and runs it.
+          - It must be the same on all nodes.
         type: str

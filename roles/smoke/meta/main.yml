@@ -4,5 +4,4 @@ galaxy_info:
   description: Prove the cluster with a real all-reduce
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

@@ -1,37 +1,18 @@
 ---
-- name: Examine the cluster
-  when: not ansible_check_mode and lookup('ringup.cluster.planned', 'takes_part')
-  become: "{{ _ringup.escalate }}"
-  ignore_unreachable: true
-  block:
-    - name: See whether Ansible's user can act as the job user
-      ringup.cluster.observe:
-        step: root
-      when: _ringup.escalate
+- name: Plan
+  ansible.builtin.import_role: {name: ringup.cluster.plan, rolespec_validate: false}
 
-    - name: Probe the ports and logins
-      ansible.builtin.import_tasks: probe.yml
+- name: Probe
+  ansible.builtin.import_tasks: probe.yml
 
-    - name: Launch from each node as each job user (launch_trial)
-      ringup.cluster.observe:
-        step: launchers
-      become: "{{ _ringup.escalate or _ringup.escalate_for_others }}"
+- name: Look closer
+  ansible.builtin.import_tasks: inspect.yml
 
-    - name: Look at the GPUs
-      ringup.cluster.observe:
-        step: gpu_state
+- name: Launch on the sound nodes
+  ansible.builtin.import_tasks: launch.yml
 
-    - name: Look closer
-      ansible.builtin.import_tasks: closer_look.yml
-
-    - name: Launch all-reduces on the sound nodes (smoke_allreduce)
-      ringup.cluster.observe:
-        step: launches
-
-    - name: End what a failed test has left running
-      ringup.cluster.observe:
-        step: clean_up
+- name: Clean up
+  ansible.builtin.import_tasks: clean_up.yml
 
 - name: Report
-  ringup.cluster.report:
-  run_once: true
+  ansible.builtin.import_tasks: report.yml

@@ -1,15 +1,22 @@
 ---
 - name: Probe the network
-  when: not ansible_check_mode and lookup('ringup.cluster.planned', 'takes_part')
-  become: "{{ _ringup.escalate }}"
-  ignore_unreachable: true
   tags: [smoke]
   block:
-    - name: Probe the ports and logins
-      ansible.builtin.import_tasks: probe.yml
+    - name: Look at the SSH port, and listen where MPI and NCCL would
+      ringup.cluster.observe:
+        phase: prepare
+        network_only: true
+      become: "{{ _ringup_run.escalates }}"
+      ignore_unreachable: true
 
-- name: Keep only whether links are broken, since the proof probes afresh
-  ringup.cluster.observe:
-    step: forget
-  run_once: true
-  tags: [smoke]
+    - name: Connect and log in to the other nodes
+      ringup.cluster.observe:
+        phase: exercise
+        network_only: true
+      become: "{{ _ringup_run.escalates }}"
+      ignore_unreachable: true
+
+    - name: Keep only whether links are broken, since the proof probes afresh
+      ringup.cluster.observe:
+        end_early_probe: true
+      run_once: true

@@ -1,5 +1,8 @@
 ---
 - name: Run the user's all_reduce_perf
+  when: not ansible_check_mode and _ringup_run.takes_part and _ringup_program.path != ''
+  become: "{{ _ringup_run.escalates }}"
+  ignore_unreachable: true
   vars:
     _ringup_program: "{{ lookup('ringup.cluster.planned', 'nccl_tests') }}"
   block:
@@ -11,7 +14,7 @@
           dest: "{{ _ringup_program.parked }}"
           flat: true
       changed_when: false
-      when: _ringup_program.is_head
+      when: inventory_hostname == _ringup_program.head
 
     # A destination that ends in a slash is made if it is missing.
     - name: Copy it to the same path on the other GPU nodes
@@ -23,11 +26,11 @@
           owner: "{{ _ringup.users[0] }}"
           mode: "0755"
           backup: true
-      when: _ringup_program.needs_copy and _ringup_program.parked is file
+      when: inventory_hostname in _ringup_program.others and _ringup_program.parked is file
 
-    - name: Run it from the head (smoke_allreduce)
+    - name: Run it from the head
       ringup.cluster.observe:
-        step: nccl-tests
+        phase: nccl_tests
   rescue:
     - name: Keep the failure for the report
       ringup.cluster.record_failure:

@@ -1,12 +1,18 @@
 ---
-- name: Look at the SSH port (port_check)
+- name: Look at the SSH port, and listen where MPI and NCCL would
   ringup.cluster.observe:
-    step: port_check
+    phase: prepare
+  become: "{{ _ringup_run.escalates }}"
+  ignore_unreachable: true
 
-- name: Listen where MPI and NCCL would (mesh_probe)
+- name: Connect, log in and launch between the nodes, and look at the GPUs
   ringup.cluster.observe:
-    step: listening
+    phase: exercise
+  become: "{{ _ringup_run.escalates_for_any }}"
+  ignore_unreachable: true
 
-- name: Connect and log in to the other nodes (mesh_probe)
+- name: Narrow down who cannot launch, unless all has worked
   ringup.cluster.observe:
-    step: probed
+    phase: retry
+  become: "{{ _ringup_run.escalates_for_any }}"
+  ignore_unreachable: true

@@ -4,5 +4,4 @@ galaxy_info:
   description: SSH between all nodes, and names that resolve
   license: GPL-3.0-or-later
   standalone: false
-dependencies:
-  - role: ringup.cluster.plan
+dependencies: []

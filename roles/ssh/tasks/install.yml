@@ -1,6 +1,6 @@
 ---
 - name: Install OpenSSH
   ringup.cluster.packages:
-    names: "{{ lookup('ringup.cluster.planned', 'packages').ssh }}"
+    component: ssh
   become: true
   tags: [packages]

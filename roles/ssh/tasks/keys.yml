@@ -1,9 +1,6 @@
 ---
-- name: Install
-  ansible.builtin.import_tasks: install.yml
+- name: Plan
+  ansible.builtin.import_role: {name: ringup.cluster.plan, rolespec_validate: false}
 
-- name: Make this node's keys
-  ringup.cluster.job_keys:
-    users: "{{ _ringup.users }}"
-  become: true
-  when: _ringup_ssh.needs_keys
+- name: Make the keys
+  ansible.builtin.import_tasks: make_keys.yml

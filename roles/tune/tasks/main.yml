@@ -1,27 +1,21 @@
 ---
-- name: Tune the cluster
-  when: not ansible_check_mode and lookup('ringup.cluster.planned', 'takes_part')
-  become: "{{ _ringup.escalate }}"
+- name: Plan
+  ansible.builtin.import_role: {name: ringup.cluster.plan, rolespec_validate: false}
+
+- name: Probe
+  ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: probe, rolespec_validate: false}
+
+- name: Prove the present settings
+  ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: launch, rolespec_validate: false}
+
+- name: Measure candidates against them
+  ringup.cluster.tune:
+  become: "{{ _ringup_run.escalates }}"
   ignore_unreachable: true
-  block:
-    - name: Probe the ports and logins
-      ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: probe, rolespec_validate: false}
+  when: _ringup_run.takes_part
 
-    - name: See which GPUs are idle
-      ringup.cluster.observe:
-        step: gpu_state
-
-    - name: Prove the present settings (smoke_allreduce)
-      ringup.cluster.observe:
-        step: launches
-
-    - name: Measure candidates against them (smoke_allreduce)
-      ringup.cluster.tune:
-
-    - name: End what a failed launch has left running
-      ringup.cluster.observe:
-        step: clean_up
+- name: Clean up
+  ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: clean_up, rolespec_validate: false}
 
 - name: Report
-  ringup.cluster.report:
-  run_once: true
+  ansible.builtin.import_role: {name: ringup.cluster.smoke, tasks_from: report, rolespec_validate: false}

@@ -22,7 +22,7 @@ def holders() -> list[str]:
 
 
 def blocking(mpirun: str) -> list[str]:
-    """The holders, if a launch on this node hangs as it is and works without hwloc's GL plugin."""
+    """What listens on the displays, if a local launch hangs with hwloc's GL plugin and works without it."""
     found = holders()
     if not found:
         return []

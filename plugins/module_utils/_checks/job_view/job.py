@@ -1,4 +1,4 @@
-"""The program that looks at a node from where a job stands. It travels on a login's command line."""
+"""The program that inspects a node with a job's user, environment and limits. It is sent on ssh's command line."""
 
 from __future__ import annotations
 
@@ -63,9 +63,13 @@ def _resolve(name: str) -> list[str]:
 
 
 def _is_loopback(name: str, addresses: Sequence[str]) -> bool:
-    """Most programs prefer loopback among several addresses. For the node's own name, Gloo can be told better."""
-    told = "GLOO_SOCKET_IFNAME" in os.environ and name == socket.gethostname().partition(".")[0]
-    return any(address.startswith("127.") for address in addresses[: 1 if told else None])
+    """Whether a job would reach this name over loopback, which most programs prefer among several addresses.
+
+    With GLOO_SOCKET_IFNAME set, only the first address of the node's own name counts.
+    """
+    if "GLOO_SOCKET_IFNAME" in os.environ and name == socket.gethostname().partition(".")[0]:
+        addresses = addresses[:1]
+    return any(address.startswith("127.") for address in addresses)
 
 
 def _shared_memory() -> SharedMemory:
@@ -79,7 +83,7 @@ def _shared_memory() -> SharedMemory:
 
 
 def _reads_other_processes() -> bool:
-    """A container's filter refuses the call itself, whatever its arguments."""
+    """Whether process_vm_readv is allowed. A seccomp filter refuses it whatever its arguments."""
     libc = ctypes.CDLL(None, use_errno=True)
     failed = libc.process_vm_readv(os.getpid(), None, 0, None, 0, 0) < 0
     return not (failed and ctypes.get_errno() in (errno.EPERM, errno.ENOSYS))
@@ -104,7 +108,7 @@ def look(
     user = pwd.getpwuid(os.getuid())
     launcher = _launcher_settings(user.pw_name)
     os.environ.update({**launcher.get("environment", {}), **os.environ})
-    # The launcher then brings this to the daemons, whatever a login has.
+    # The launcher sets this for Open MPI's daemons, so a job has it even if a login does not.
     if launcher.get("daemons"):
         os.environ.update({**WITHOUT_GL, **os.environ})
     path = os.environ.get("PATH", "")
@@ -115,7 +119,7 @@ def look(
         shutil.which(name, path=mpi_path) for name in ("mpirun", "ompi_info", "orted", "prted")
     )
     if launcher and mpirun in ("/usr/bin/mpirun", "/bin/mpirun"):
-        # Our launcher passes over that alternative, so what it points at does no harm.
+        # Our launcher runs mpirun.openmpi, wherever Debian's mpirun alternative points.
         mpirun = shutil.which(f"{mpirun}.openmpi") or mpirun
     version = software.mpi_version(mpirun) if mpirun else ""
     parameters = mca.parameters(ompi_info, user.pw_dir) if ompi_info else Mca()
@@ -151,7 +155,7 @@ def look(
 
 def main(**questions: Any) -> None:
     signal.alarm(SECONDS)
-    # First, so that only the login's own output comes before it.
+    # Whatever precedes this mark was printed by the login's start-up files.
     os.write(1, MARK.encode())
     print(f"\n{MARK}{json.dumps(asdict(look(**questions)))}", flush=True)
     os._exit(0)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import glob
 import os
 import re
 import struct
@@ -11,8 +10,6 @@ from collections.abc import Sequence
 from ..._base import ports
 from ..._base.commands import run, which
 from ..._base.files import peek
-from ..._components.gpu import apt_sources
-from ..._platform.debian import openpgp
 from ..gpu_state.state import active_rdma_ports
 from .model import Machine
 
@@ -20,7 +17,6 @@ RENDEZVOUS_PORT = 29500
 _PCI_DEVICES = "/sys/bus/pci/devices"
 _ACS_CAPABILITY = 0x000D
 _ACS_REDIRECTS = 0b1100
-_RETIRED_KEY, _CURRENT_KEYS = "7FA2AF80", ("3BF863CC", "8793F200")
 _NVIDIA = "0x10de"
 _FABRIC_MANAGER = "nvidia-fabricmanager"
 
@@ -46,7 +42,7 @@ def redirects(config: bytes) -> bool:
 
 
 def acs_bridges(devices: Sequence[str]) -> list[str]:
-    """Those of the PCI switches above the devices. Traffic that reaches a root port is at the processor anyway."""
+    """The switch ports above the devices on which ACS redirects. Root ports are at the processor anyway."""
     found = set()
     for device in devices:
         folder = os.path.dirname(os.path.realpath(device))
@@ -66,30 +62,18 @@ def is_below_grace(device: str) -> bool:
 
 
 def on_metal(cpuinfo: str) -> bool:
-    """Only x86 has a flag for a guest. Elsewhere, a machine that cannot tell is not taken for metal."""
+    """Whether this is no virtual machine. Only x86 has a CPU flag for it; elsewhere, unknown counts as virtual."""
     if flags := re.search(r"^flags\s*:(.*)", cpuinfo, re.MULTILINE):
         return "hypervisor" not in flags[1].split()
     return run(["systemd-detect-virt", "--vm"], 10).stdout.strip() == "none"
 
 
 def roce_gids(port: str) -> list[int] | None:
-    """None for an InfiniBand or iWARP port."""
+    """The indexes of the port's RoCE v2 GIDs with an IPv4 address. None for an InfiniBand or iWARP port."""
     if peek(f"{port}/link_layer") != "Ethernet" or "RNIC" in peek(f"{port}/../../node_type"):
         return None
     indexes = [name for name in os.listdir(f"{port}/gids") if ":0000:ffff:" in peek(f"{port}/gids/{name}")]
     return sorted(int(name) for name in indexes if peek(f"{port}/gid_attrs/types/{name}") == "RoCE v2")
-
-
-def key_fault(sources: Sequence[apt_sources.Source]) -> str:
-    for source in (one for one in sources if "/compute/cuda/repos" in one.uri):
-        named = [source.signed_by] if source.signed_by.startswith("/") else []
-        if named and not os.path.exists(named[0]):
-            return f"its key file {named[0]} is missing"
-        files = named or ["/etc/apt/trusted.gpg", *glob.glob("/etc/apt/trusted.gpg.d/*")]
-        keys = {one[-8:] for path in files for one in openpgp.fingerprints(_bytes(path))}
-        if _RETIRED_KEY in keys and not keys.intersection(_CURRENT_KEYS):
-            return f"apt has only its retired key {_RETIRED_KEY}"
-    return ""
 
 
 def _query(question: str) -> list[str]:
@@ -122,6 +106,5 @@ def machine(gpu_slots: Sequence[str]) -> Machine:
         roce_gids={name: indexes for name, indexes in gids.items() if indexes is not None},
         fabric_manager_at_boot="UnitFileState=disabled" not in unit,
         fabric_manager_restarted="ActiveState=active" in unit and _restarted_under_jobs(unit),
-        repository_key_fault=key_fault(apt_sources.site_sources()),
         rendezvous_holder=next((one.holder for one in ports.listeners(RENDEZVOUS_PORT)), ""),
     )

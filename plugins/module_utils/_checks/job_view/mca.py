@@ -11,7 +11,7 @@ from ..._base.files import peek
 from ..._launch.hwloc import WITHOUT_GL
 from .model import ENVIRONMENT, Mca
 
-# Only these leave the node, since another's value may hold a secret.
+# Only these parameters are reported, since the value of any other may hold a secret.
 _WANTED = (
     r"btl|pml|(?:btl|oob)_tcp_if_(?:in|ex)clude|btl_vader_single_copy_mechanism"
     r"|coll_tuned_(?:use_dynamic_rules|[a-z]+_algorithm)"
@@ -37,9 +37,12 @@ def prte_lists(environment: Mapping[str, str], files: list[str]) -> dict[str, tu
     """The value and the place of each list of Open MPI 5's launcher, which ompi_info does not show."""
     found = {}
     for name in _PRTE_LISTS:
-        places = [(environment[f"PRTE_MCA_{name}"], ENVIRONMENT)] if f"PRTE_MCA_{name}" in environment else []
+        places = []
+        if f"PRTE_MCA_{name}" in environment:
+            places.append((environment[f"PRTE_MCA_{name}"], ENVIRONMENT))
         for path in files:
-            places += [(value.strip(), path) for value in re.findall(rf"(?m)^[ \t]*{name}[ \t]*=(.*)", peek(path))[-1:]]
+            if values := re.findall(rf"(?m)^[ \t]*{name}[ \t]*=(.*)", peek(path)):
+                places.append((values[-1].strip(), path))
         if places:
             found[name] = places[0]
     return found

@@ -1,4 +1,4 @@
-"""What a closer look at one node shows."""
+"""What the doctor finds on one node: a job's view of it, and the machine's settings."""
 
 from __future__ import annotations
 
@@ -78,7 +78,7 @@ class JobView:
     reads_other_processes: bool = True
     may_run_as_root: bool = True
     opens_rdma_devices: bool = True
-    # A few of the members' names of each kind.
+    # A few of the members' names that do not resolve, resolve to loopback, or would go through a proxy.
     unresolved: list[str] = field(default_factory=list)
     loopback: list[str] = field(default_factory=list)
     proxied: list[str] = field(default_factory=list)
@@ -90,7 +90,7 @@ class JobView:
 
 @dataclass(frozen=True)
 class Machine:
-    """What does not depend on who looks, except that only root can see ACS."""
+    """The settings that are the same for every user. Only root can read ACS."""
 
     compute_modes: list[str] = field(default_factory=list)
     iommu_translates: bool = False
@@ -101,5 +101,4 @@ class Machine:
     roce_gids: dict[str, list[int]] = field(default_factory=dict)
     fabric_manager_at_boot: bool = True
     fabric_manager_restarted: bool = False
-    repository_key_fault: str = ""
     rendezvous_holder: str = ""

@@ -13,13 +13,11 @@ from ..._base import commands, errors, files, job_user, parallel, ports, remote_
 from ..._base.commands import run, tail
 from ..._launch import hwloc, mpi_prefix
 from ..._launch.rank import libmpi, pattern
-from ..._survey import facts, gpu_facts
-from ..gpu_state import model as state_facts
 from . import displays, job, mca, model, software
 
 # Each imports only those before it.
 _MODULES = (
-    *(errors, commands, files, parallel, pattern, libmpi, state_facts, gpu_facts, facts, ports, hwloc, mpi_prefix),
+    *(errors, commands, files, parallel, pattern, libmpi, ports, hwloc, mpi_prefix),
     *(model, software, displays, mca, job),
 )
 _WIDTH = 32

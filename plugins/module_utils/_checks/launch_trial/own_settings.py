@@ -16,7 +16,7 @@ _FILES = (".openmpi/mca-params.conf", ".prte/mca-params.conf")
 
 @dataclass(frozen=True)
 class OwnSettings:
-    """Names and places only, since a value may hold a secret."""
+    """A user's Open MPI variables and parameter files. Values are not kept, since one may hold a secret."""
 
     variables: list[str]
     files: list[str]
@@ -25,15 +25,16 @@ class OwnSettings:
         return bool(self.variables or self.files)
 
     def places(self, user: pwd.struct_passwd) -> list[str]:
-        return [*self.files, *(f"{name} in {shells.line_of(user, name) or 'the login'}" for name in self.variables)]
+        lines = shells.lines_of(user, self.variables)
+        return [*self.files, *(f"{name} in {lines.get(name, 'the login')}" for name in self.variables)]
 
     def left_out(self) -> list[str]:
-        """The start of a command that runs without them. Open MPI finds its files by HOME, and ssh does not."""
+        """A prefix that runs a command without these settings. HOME hides Open MPI's files, but not ssh's."""
         return ["env", *(word for name in self.variables for word in ("-u", name)), "HOME=/"]
 
 
 def find(user: pwd.struct_passwd, shell: shells.Shell) -> OwnSettings:
-    """The user reads the files, as root may not."""
+    """The files are read as the user, since root may be denied a home on NFS."""
     search = ["grep", "-ls", "^[^#]*=", *(f"{user.pw_dir}/{name}" for name in _FILES)]
     return OwnSettings(shell.mpi_variables, run(job_user.command(user, search), 10).stdout.splitlines())
 

@@ -1,4 +1,4 @@
-"""What a job user's shell makes of `mpirun`, at a prompt and in a script, and which start-up file decides that."""
+"""Which `mpirun` a job user's shell finds, at a prompt and in a script, and which start-up file decides that."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import os
 import pwd
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ..._base import job_user
@@ -44,7 +44,7 @@ class Shell:
     mpirun: str = ""
     library_path: str = ""
     path: str = ""
-    # The names of those that the start-up files set for Open MPI or UCX.
+    # The names of the variables that the start-up files set for Open MPI or UCX.
     mpi_variables: list[str] = field(default_factory=list)
 
 
@@ -61,7 +61,7 @@ def in_shell(
 
 
 def in_terminal(user: pwd.struct_passwd) -> Shell:
-    """As a desktop's terminal starts it: bash then reads .bashrc, even where .bash_profile does not lead to it."""
+    """Start the shell as a desktop's terminal does. bash then reads .bashrc, even if .bash_profile does not."""
     shell = job_user.shell_of(user)
     return _ask(user, [shell, "-lc", shlex.join(["exec", shell, "-ic", _LOOK])], 20, {})
 
@@ -93,18 +93,24 @@ def deciding_line(text: str, folder: str, home: str) -> str:
 
 
 def _start_up_files(user: pwd.struct_passwd) -> str:
-    """As `grep -nH` prints them. The user reads the files, as root may not."""
+    """Their lines, as `grep -nH` prints them. They are read as the user, since root may be denied a home on NFS."""
     files = [path for pattern in _SYSTEM_FILES for path in sorted(glob.glob(pattern))]
     files += [f"{user.pw_dir}/{name}" for name in _OWN_FILES]
     return run(job_user.command(user, ["grep", "-nHsI", "", *files]), 10).stdout
 
 
 def start_up_line(user: pwd.struct_passwd, folder: str) -> str:
-    """Only the place, since the line may hold a secret."""
+    """The FILE:LINE that decides which mpirun is found. Its text is not returned, since it may hold a secret."""
     return deciding_line(_start_up_files(user), folder, user.pw_dir)
 
 
-def line_of(user: pwd.struct_passwd, variable: str) -> str:
-    """The last FILE:LINE that sets a variable."""
-    places = re.findall(rf"(?m)^(/[^:\n]+:\d+):[^#\n]*\b{re.escape(variable)}=", _start_up_files(user))
-    return str(places[-1]) if places else ""
+def lines_of(user: pwd.struct_passwd, variables: Sequence[str]) -> dict[str, str]:
+    """The last FILE:LINE that sets each variable. One that no start-up file sets is left out."""
+    if not variables:
+        return {}
+    text = _start_up_files(user)
+    found = {}
+    for name in variables:
+        if places := re.findall(rf"(?m)^(/[^:\n]+:\d+):[^#\n]*\b{re.escape(name)}=", text):
+            found[name] = places[-1]
+    return found

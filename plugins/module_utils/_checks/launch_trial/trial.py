@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+import math
 import os
 import pwd
 import re
 import secrets
 import shlex
 import socket
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
 from ..._base import job_user, paths, run_processes
@@ -24,6 +26,9 @@ _SAY_HOSTFILE = "echo ringup-hostfile=$OMPI_MCA_orte_default_hostfile$PRTE_MCA_p
 _RANK = ("sh", "-c", f"{_SAY_WHERE}; {_SAY_HOSTFILE}")
 _SHELL_NOISE = re.compile(r"cannot set terminal process group|no job control|can't access tty|^-*$|@ringup-shell ")
 _USERS_AT_ONCE = 4
+# A quick try starts on no further user after this long.
+_QUICK_START_SECONDS = 60
+QUICK_SECONDS = 180
 
 
 @dataclass(frozen=True)
@@ -66,12 +71,13 @@ class Targets:
     """By host name. `neighbours` maps the inventory's names to those."""
 
     me: str
-    neighbours: Mapping[str, str]
+    neighbours: dict[str, str]
     # All nodes, where mpirun is to find them with no flags.
-    everyone: Sequence[str] | None
+    everyone: list[str] | None
+    run_id: str = ""
     # For a rank that loads Open MPI.
     python: str = "python3"
-    library_folders: Sequence[str] = ()
+    library_folders: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -83,6 +89,7 @@ class _Launch:
 
 def _launch(
     user: pwd.struct_passwd,
+    run_id: str,
     hosts: Sequence[str],
     named: bool,
     prompt: bool,
@@ -90,8 +97,10 @@ def _launch(
     rank: Sequence[str] = _RANK,
     before: Sequence[str] = (),
 ) -> _Launch:
-    tag = secrets.token_hex(8)
-    script = shlex.join([*before, "mpirun", *(["-H", ",".join(hosts)] if named else []), *rank])
+    # Ending this tag spares the other launches, and ending the run's id takes in all of them.
+    tag = f"{run_id}_{secrets.token_hex(8)}"
+    flags = ["-H", ",".join(hosts)] if named else []
+    script = shlex.join([*before, "mpirun", *flags, *rank])
     shell = shells.in_shell(
         user, prompt, script, timeout, {**run_processes.environment(tag), **fresh_logins(user, hosts[-1])}
     )
@@ -99,7 +108,7 @@ def _launch(
     ran_on = {name.lower() for name in re.findall(r"ringup-ran-on-([\w-]+)", outcome.stdout)}
     if outcome.ok and ran_on == {name.lower() for name in hosts}:
         return _Launch(shell, "")
-    # The daemons on other nodes end with their connection to mpirun.
+    # The daemons on other nodes end with their connection to mpirun, or else at the run's clean-up.
     run_processes.end(tag)
     if outcome.ok and shell.answered:
         return _Launch(shell, f"it ran on {', '.join(sorted(ran_on)) or 'no node'}, not on {', '.join(hosts)}", True)
@@ -143,7 +152,7 @@ def _settings_fault(
     starts = {"with": [], "without": own.left_out()}
 
     def talk(how: str) -> str:
-        return _launch(user, hosts, True, prompt, timeout, rank, starts[how]).error
+        return _launch(user, targets.run_id, hosts, True, prompt, timeout, rank, starts[how]).error
 
     if not talk("with"):
         return None
@@ -152,15 +161,18 @@ def _settings_fault(
     return SettingsFault(error, own.places(user), errors.get("without") == "") if error else None
 
 
-def _try(user: pwd.struct_passwd, targets: Targets, timeout: int) -> Trial:
+def _try(user: pwd.struct_passwd, targets: Targets, timeout: int, quick: bool) -> Trial:
     hosts = targets.everyone or [targets.me, *targets.neighbours.values()]
 
     def whole(prompt: bool) -> _Launch:
-        return _launch(user, hosts, not targets.everyone, prompt, timeout)
+        return _launch(user, targets.run_id, hosts, not targets.everyone, prompt, timeout)
 
     first = whole(prompt=True)
     at_prompt = first.shell.answered
-    first = first if at_prompt else whole(prompt=False)
+    if not at_prompt:
+        first = whole(prompt=False)
+    if first.error and quick:
+        return Trial(error=first.error)
     resolved = within(5, _resolves, hosts)
     trial = replace(
         _seen_at_prompts(user, first.shell, f"{paths.JOB_BIN}/mpirun"),
@@ -178,7 +190,7 @@ def _try(user: pwd.struct_passwd, targets: Targets, timeout: int) -> Trial:
         return with_settings_tried(first)
 
     def with_only(*others: str) -> Callable[[], _Launch]:
-        return lambda: _launch(user, [targets.me, *others], True, False, timeout)
+        return lambda: _launch(user, targets.run_id, [targets.me, *others], True, False, timeout)
 
     # The first of these repeats the launch, since a busy moment is no fault.
     tries = {"again": lambda: whole(at_prompt), "script": lambda: whole(False), "alone": with_only()}
@@ -202,18 +214,21 @@ def _try(user: pwd.struct_passwd, targets: Targets, timeout: int) -> Trial:
 
 def seconds(users: int, timeout: int) -> int:
     """The most that `trials` takes."""
-    return (5 * timeout + 150) * -(-users // _USERS_AT_ONCE)
+    return (5 * timeout + 150) * math.ceil(users / _USERS_AT_ONCE)
 
 
-def trials(users: Sequence[str], targets: Targets, timeout: int) -> dict[str, Trial]:
-    """For those of the users that this process may act as."""
+def trials(users: Sequence[str], targets: Targets, timeout: int, quick: bool = False) -> dict[str, Trial]:
+    """For those of the users that this process may act as. With `quick`, a failure is not narrowed down."""
+    start = time.monotonic()
 
     def attempt(name: str) -> Trial:
+        if quick and time.monotonic() - start > _QUICK_START_SECONDS:
+            return Trial(error="there was no time left")
         try:
             user = pwd.getpwnam(name)
         except KeyError:
             return Trial(error="there is no such user", no_account=True)
-        return _try(user, targets, timeout)
+        return _try(user, targets, timeout, quick)
 
     allowed = [name for name in users if os.geteuid() == 0 or name == job_user.lookup(None).pw_name]
     return within(seconds(len(allowed), timeout), attempt, allowed, _USERS_AT_ONCE)

@@ -36,7 +36,8 @@ def _pull(address: str, port: int, run_id: str) -> float:
             streams[number].settimeout(_WARM_UP + _WINDOW)
             with contextlib.suppress(OSError):
                 while (got := streams[number].recv_into(buffer)) and (now := time.monotonic()) < start + _WINDOW:
-                    counts[number] += got if now >= start else 0
+                    if now >= start:
+                        counts[number] += got
 
         threads = [threading.Thread(target=count, args=(number,)) for number in range(_STREAMS)]
         for thread in threads:

@@ -31,7 +31,7 @@ def _attempt(
     if outcome.timed_out or "timed out during banner exchange" in outcome.stderr:
         return Login(peer, "", HANGS)
     said = tail(f"{outcome.stdout}\n{_VERBOSE_LINE.sub('', outcome.stderr)}", 3)
-    # A key that the client cannot sign with is accepted too, and then denied.
+    # ssh also prints "Server accepts key" for a key that it cannot sign with, followed by "Permission denied".
     refused = "Server accepts key" in outcome.stderr and "Permission denied (" not in outcome.stderr
     return Login(peer, "", said or "the login ended without running its command", refused)
 
@@ -47,17 +47,17 @@ def _by_any_name(user: pwd.struct_passwd, peer: str, names: Sequence[str], port:
         if login.name or (login.error == HANGS and not _goes_through_proxy(user, name)):
             return login
         if login.refused or login.error == HANGS:
-            # It may have been a jump host, or another sshd, that took the key or kept us waiting.
+            # The user's settings may have led to a jump host or another sshd, which then refused or hung.
             settings = _spoiling_settings(user, name, port, timeout)
             return Login(peer, "", "the login does not reach the job sshd", settings=settings) if settings else login
         failed.append(login)
-    # A name that does not resolve says less than one that reached the peer.
+    # Prefer the error of a name that resolved, since it says more about the peer.
     login = next((one for one in failed if "resolve hostname" not in one.error), failed[0])
     return replace(login, settings=_spoiling_settings(user, names[failed.index(login)], port, timeout))
 
 
 def _spoiling_settings(user: pwd.struct_passwd, name: str, port: int | None, timeout: int) -> str:
-    """Try the login without the user's own settings, and then without the site's too."""
+    """Name the SSH configuration that breaks a login. It retries without the user's, and then the site's too."""
     suspects = {
         _SYSTEM_SETTINGS: f"{user.pw_dir}/.ssh/config",
         paths.SSH_CLIENT_CONFIG: f"{_SYSTEM_SETTINGS} or {_SYSTEM_SETTINGS}.d",

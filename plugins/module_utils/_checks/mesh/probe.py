@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from ..._base import listening, ports
 from ..._base.parallel import within
-from . import listener as mesh_listener
+from . import listener
 
 _WIDTH = 128
 BLACK_HOLE = "small packets arrive, and full-size ones do not"
@@ -58,7 +58,7 @@ def listen(address: str, run_id: str, mpi_port: int, peers: int | None, lifetime
     with listening.bind(address, range(mpi_port, 65536)) as mpi, listening.bind(address, [0]) as nccl:
         visits = None if peers is None else 2 * peers
         greeting = _greeting(run_id, address)
-        listening.hand_over([mpi, nccl], [mesh_listener], run_id, greeting=greeting, visits=visits, lifetime=lifetime)
+        listening.hand_over([mpi, nccl], [listener], run_id, greeting=greeting, visits=visits, lifetime=lifetime)
         return {"mpi": mpi.getsockname()[1], "nccl": nccl.getsockname()[1]}
 
 

@@ -1,18 +1,19 @@
-"""A bundle's packages on a node: collecting them where there is a way out, and making them apt's only source."""
+"""A bundle's packages on a node: collecting them on a connected node, and making them apt's only source."""
 
 from __future__ import annotations
 
 import glob
 import os
 import re
-import shutil
 from collections.abc import Sequence
 from typing import Any
 
 from ..._base import files, paths
+from ..._base.background import announce
 from ..._base.commands import must
 from ..._platform.debian import apt, kernel
 from ..._transfer.cargo import sha256
+from .. import guard
 from ..gpu import nccl
 
 COLLECTED = f"{paths.CACHE}/collected"
@@ -22,7 +23,7 @@ _ALONGSIDE = re.compile("linux-headers-|nvidia-driver-pinning|python3-pip$|infin
 
 
 def _specs(names: Sequence[str], with_gpus: bool) -> list[str]:
-    """The GPU stack is what the roles have installed here, at its very versions."""
+    """`names`, and with GPUs also the GPU stack that is installed here, at its exact versions."""
     build_tools = kernel.build_tools()
     ours = {
         name: one.version
@@ -45,6 +46,7 @@ def _siblings() -> list[str]:
 def _describe(path: str) -> dict[str, str]:
     # apt would decode the percent sign that stands for an epoch's colon.
     name, checksum = os.path.basename(path).replace("%3a", "+"), sha256(path)
+    guard.check_folder(COLLECTED)
     os.replace(path, f"{COLLECTED}/{name}")
     if not name.endswith(".deb"):
         return {"name": name, "checksum": checksum, "stanza": ""}
@@ -54,27 +56,32 @@ def _describe(path: str) -> dict[str, str]:
 
 
 def collect(names: Sequence[str], with_gpus: bool, index_url: str | None) -> dict[str, Any]:
-    shutil.rmtree(COLLECTED, ignore_errors=True)
+    announce("updating the package lists")
+    guard.remove_tree(COLLECTED, ignore_errors=True)
     files.make_folders(COLLECTED)
     apt.update()
     specs = _specs(names, with_gpus)
+    announce("downloading the packages and their dependencies")
     apt.download_all(specs, COLLECTED)
+    announce("downloading the packages that must be upgraded with them")
     apt.download_all([*specs, *_siblings()], COLLECTED)
     if with_gpus and nccl.wheel_in_use():
         wheel, _, version = nccl.wheel_in_use().rpartition("-")
+        announce("downloading NCCL's wheel")
         nccl.download_wheel(wheel, version, index_url, COLLECTED)
+    announce("computing the packages' checksums")
     return {"files": [_describe(path) for kind in ("deb", "whl") for path in glob.glob(f"{COLLECTED}/*.{kind}")]}
 
 
 def use(digest: str, names: Sequence[str]) -> None:
-    """For our own calls of apt only. The site's sources and lists stay as they are."""
+    """Make the bundle the only source for our own calls of apt. The site's sources and lists stay as they are."""
     for name in set(os.listdir(FILES)) - set(names):
         if not name.startswith("."):
-            os.unlink(f"{FILES}/{name}")
-    shutil.rmtree(f"{paths.BUNDLE}/lists", ignore_errors=True)
+            guard.remove(f"{FILES}/{name}")
+    guard.remove_tree(f"{paths.BUNDLE}/lists", ignore_errors=True)
     files.make_folders(f"{paths.BUNDLE}/lists/partial")
     # The files were checked against the controller's checksums, in a folder that only root can write.
-    files.write(f"{paths.BUNDLE}/sources.list", f"deb [trusted=yes] file:{FILES} ./\n")
+    guard.write(f"{paths.BUNDLE}/sources.list", f"deb [trusted=yes] file:{FILES} ./\n")
     settings = {
         "Dir::Etc::sourcelist": f"{paths.BUNDLE}/sources.list",
         "Dir::Etc::sourceparts": os.devnull,
@@ -82,11 +89,11 @@ def use(digest: str, names: Sequence[str]) -> None:
         "Dir::Cache::pkgcache": "",
         "Dir::Cache::srcpkgcache": "",
     }
-    files.write(
+    guard.write(
         paths.BUNDLE_APT, f"// {digest}\n" + "".join(f'{name} "{value}";\n' for name, value in settings.items())
     )
 
 
 def drop() -> None:
-    os.unlink(paths.BUNDLE_APT)
-    shutil.rmtree(paths.BUNDLE)
+    guard.remove(paths.BUNDLE_APT)
+    guard.remove_tree(paths.BUNDLE)

@@ -10,10 +10,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._base import files, paths
+from ..._base.background import announce
 from ..._base.commands import Outcome, must, run
 from ..._survey.system import platform
 from ..._transfer.cargo import sha256
-from .. import config_files
+from .. import config_files, guard
 from ..config_files import Entry
 from ..proxy import downloads
 
@@ -49,6 +50,7 @@ class Engine:
         return str(self.inspect("image", image).get("Id", "")).removeprefix("sha256:")
 
     def pull(self, image: str) -> dict[str, Any]:
+        announce(f"pulling {image}")
         must([self.name, "pull", image], _LONG, env=downloads.variables())
         return {"id": self.image_id(image)}
 
@@ -57,10 +59,13 @@ class Engine:
         self.attempt("rm", "--force", container)
 
     def create(self, container: str, image: str, options: Sequence[str], script: str) -> None:
-        """On the host's network. The script's shell is pid 1, and so reaps what jobs leave behind."""
-        own = ["--http-proxy=false", "--pids-limit=-1"] if self.name == "podman" else []
-        # Inside another container there are no cgroups to be had.
-        own += ["--cgroups=disabled"] if self.name == "podman" and platform().container else []
+        """Create a container on the host's network. The script's shell is pid 1, and so reaps orphaned processes."""
+        own = []
+        if self.name == "podman":
+            own += ["--http-proxy=false", "--pids-limit=-1"]
+            # Inside another container, podman cannot create cgroups.
+            if platform().container:
+                own.append("--cgroups=disabled")
         # The engine's own defaults may lie above what this host allows.
         for name, kind in (("nofile", resource.RLIMIT_NOFILE), ("nproc", resource.RLIMIT_NPROC)):
             if not any(option.startswith(f"--ulimit={name}=") for option in options):
@@ -73,20 +78,25 @@ class Engine:
     def write_python(self, place: str, container: str, variables: Sequence[str] = ()) -> bool:
         options = "".join(f"--env={variable} " for variable in variables)
         text = _PYTHON.format(engine=self.name, options=options, container=container)
-        return bool(config_files.apply([Entry(paths.PYTHON_IN + place, content=text, mode="0755")], check_mode=False))
+        entry = Entry(paths.PYTHON_IN + place, content=text, mode="0755", program=True)
+        return bool(config_files.apply([entry], check_mode=False))
 
     def save(self, image: str) -> dict[str, Any]:
+        announce("writing the image to an archive")
+        guard.check(ARCHIVE)
         files.make_folders(os.path.dirname(ARCHIVE), 0o755)
         draft = f"{os.path.dirname(ARCHIVE)}/.saving"
         try:
-            files.remove(draft)
+            guard.remove(draft)
             self.must("save", "--output", draft, image)
             os.replace(draft, ARCHIVE)
         finally:
-            files.remove(draft)
+            guard.remove(draft)
+        announce("computing the archive's checksum")
         return {"checksum": sha256(ARCHIVE), "size": os.stat(ARCHIVE).st_size}
 
     def load(self) -> dict[str, Any]:
+        announce("loading the image from the archive")
         try:
             self.must("load", "--input", ARCHIVE)
         finally:
@@ -95,5 +105,6 @@ class Engine:
 
 
 def discard() -> dict[str, Any]:
-    files.remove(ARCHIVE)
+    announce("deleting the archive")
+    guard.remove(ARCHIVE)
     return {}

@@ -10,7 +10,7 @@ from ..._base.commands import must, run, tail, which
 from ..._base.errors import NodeError
 from .engine import Engine
 
-# The first that takes CDI's device names.
+# The first version of podman that takes CDI's device names.
 PODMAN_FOR_GPUS = (4, 1)
 OLD_PODMAN_FIX = "Set ringup_container to docker, or install podman {}.{} or later".format(*PODMAN_FOR_GPUS)
 _DOCKER_UNIT = "docker.service"
@@ -18,7 +18,7 @@ _HOOK = "nvidia-container-runtime-hook"
 
 
 def podman_is_too_old(version: str) -> bool:
-    """`version` is dpkg's or podman's own. One that cannot be read is not held against it."""
+    """`version` comes from dpkg or from podman itself. A version that cannot be parsed counts as new enough."""
     found = re.search(r"(\d+)\.(\d+)", version)
     return found is not None and (int(found[1]), int(found[2])) < PODMAN_FOR_GPUS
 
@@ -28,7 +28,7 @@ def _docker_unit(name: str) -> str:
 
 
 def _start_docker(engine: Engine, check_mode: bool) -> list[str]:
-    """Its package was installed with systemd out of reach. A Docker without this unit, such as a snap, is let be."""
+    """Enable and start Docker, which we keep its package from doing. A snap has no such unit, and needs neither."""
     steps = []
     if _docker_unit("UnitFileState") == "disabled":
         steps.append("enable Docker")
@@ -62,7 +62,7 @@ def _docker_is_older_than_toolkit() -> bool:
 
 
 def make_docker_find_gpus(engine: Engine, image: str, own_container: str, may_restart: bool) -> list[str]:
-    """Docker looks for NVIDIA's toolkit only when it starts. An upgrade of the toolkit needs no restart, so try."""
+    """Restart Docker if a trial container gets no GPUs: Docker looks for NVIDIA's toolkit only when it starts."""
     trial = ("run", "--rm", "--network=none", "--gpus=all", "--entrypoint=/bin/sh", image, "-c", "true")
     steps = []
     tried = engine.attempt(*trial)

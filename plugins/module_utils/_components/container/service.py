@@ -14,18 +14,15 @@ from ..._base import files, paths
 from ..._base.commands import must, run, tail, which
 from ..._base.errors import NodeError
 from ..._survey.accounts import group_name
-from .. import config_files
+from .. import config_files, guard
 from ..config_files import Entry
 from ..frameworks.recipe import digest
 from . import gpu_devices, readiness
 from .engine import Engine
 
 NAME = "ringup"
-UNIT = "/etc/systemd/system/ringup-container.service"
-GPU_PROGRAM = f"{paths.OPT}/libexec/container-gpus"
-# How release 0.1.0 gave its container the GPUs, and the specification that it wrote for podman.
+# How release 0.1.0 gave its container the GPUs.
 _EARLIER_GPU_OPTION = {"docker": "--gpus=all", "podman": "--device=nvidia.com/gpu=all"}
-DEVICES = "/etc/cdi/nvidia-ringup.yaml"
 _LABEL = "ringup.cluster.job"
 _SUPERVISE = (
     f"{{ mkdir -p /run/sshd; [ ! -f {paths.SSHD_CONFIG} ] || /usr/sbin/sshd -D -e -f {paths.SSHD_CONFIG}; sleep 0.5; }}"
@@ -49,7 +46,7 @@ TasksMax=infinity
 [Install]
 WantedBy=multi-user.target
 """
-# The processes of its logins. A connection that ControlPersist keeps open has none.
+# Lists the processes of the container's logins. An idle connection, as ControlPersist keeps, has none.
 _SESSIONS = """
 for pid in $(grep -las '^sshd.*@' /proc/[0-9]*/cmdline | cut -d / -f 3); do
   grep -ls "^PPid:.$pid\\$" /proc/[0-9]*/status
@@ -82,13 +79,13 @@ def options(service: Service, homes: Sequence[str], memory: int, rdma: bool, for
     memlock = -1 if service.memlock_kib is None else service.memlock_kib * 1024
     mounts = {
         paths.ETC: f"{paths.CONTAINER_ETC}:{paths.ETC}",
-        # The engine would write its own anew at each start.
+        # Without this mount, the engine would rewrite /etc/hosts at each start.
         "/etc/hosts": f"{paths.CONTAINER_ETC}/hosts:/etc/hosts",
         "/run/ringup": "/run/ringup:/run/ringup:ro",
         **{home: f"{home}:{home}" for home in homes if home != "/"},
         **{volume.split(":")[1]: volume for volume in service.volumes},
     }
-    return [
+    result = [
         "--env=RINGUP_CONTAINER=1",
         # sshd ends a login with a terminal if it cannot write to the audit log.
         "--cap-add=AUDIT_WRITE",
@@ -97,12 +94,14 @@ def options(service: Service, homes: Sequence[str], memory: int, rdma: bool, for
         f"--ulimit=memlock={memlock}:{memlock}",
         *(f"--volume={mount}" for mount in mounts.values()),
         *for_gpus,
-        *(["--device=/dev/infiniband"] if rdma else []),
     ]
+    if rdma:
+        result.append("--device=/dev/infiniband")
+    return result
 
 
 def _mirror_accounts(engine: Engine, users: Sequence[pwd.struct_passwd]) -> None:
-    """With the host's numbers, so that files on the volumes belong to the same people."""
+    """Give the container the job users with the host's uids and gids, so that files on volumes keep their owners."""
     script = ""
     for user in (one for one in users if one.pw_uid):
         name, gids = shlex.quote(user.pw_name), os.getgrouplist(user.pw_name, user.pw_gid)
@@ -128,15 +127,15 @@ def _wait(engine: Engine) -> None:
 def _create(engine: Engine, service: Service, wanted: Sequence[str], mark: str) -> None:
     run(["systemctl", "stop", "ringup-container"], 120)
     engine.remove(NAME)
-    files.make_folders("/run/ringup")
-    hosts = files.without_block(files.read("/etc/hosts") or "", "/etc/hosts")
-    files.write(f"{paths.CONTAINER_ETC}/hosts", hosts)
-    # The mount hides the image's own record of its environments.
+    files.make_folders(paths.RUN)
+    hosts = files.without_block(files.read(paths.HOSTS) or "", paths.HOSTS)
+    guard.write(f"{paths.CONTAINER_ETC}/hosts", hosts)
+    # Our mount on /etc/ringup will hide the image's frameworks.json, so copy that out first.
     engine.create(NAME, service.image, [], "true")
-    files.remove(f"{paths.CONTAINER_ETC}/frameworks.json")
+    guard.remove(f"{paths.CONTAINER_ETC}/frameworks.json")
     engine.attempt("cp", f"{NAME}:{paths.FRAMEWORKS_STATE}", paths.CONTAINER_ETC)
     engine.remove(NAME)
-    files.remove(DEVICES)
+    guard.remove(paths.EARLIER_CDI_SPEC)
     engine.create(NAME, service.image, [*wanted, f"--label={_LABEL}={mark}"], _SUPERVISE)
 
 
@@ -159,19 +158,24 @@ def _reason_to_wait(engine: Engine, differs_only_in_gpu_options: bool) -> str:
 
 
 def _files(service: Service) -> list[Entry]:
-    program = Entry(GPU_PROGRAM, absent=True)
+    program = Entry(paths.CONTAINER_GPU_PROGRAM, absent=True, program=True)
     gpu_lines = ""
     if service.gpus:
-        program = Entry(GPU_PROGRAM, content=f"#!/usr/bin/python3 -IS\n{inspect.getsource(gpu_devices)}", mode="0755")
-        gpu_lines = f"ExecStartPre={GPU_PROGRAM} {service.engine}\nTimeoutStartSec=300\n"
+        source = f"#!/usr/bin/python3 -IS\n{inspect.getsource(gpu_devices)}"
+        program = Entry(paths.CONTAINER_GPU_PROGRAM, content=source, mode="0755", program=True)
+        gpu_lines = f"ExecStartPre={paths.CONTAINER_GPU_PROGRAM} {service.engine}\nTimeoutStartSec=300\n"
     unit = _UNIT.format(program=which(service.engine), name=NAME, gpu_lines=gpu_lines)
     state = files.state_text(paths.CONTAINER_FORMAT, engine=service.engine)
-    return [program, Entry(UNIT, content=unit), Entry(paths.CONTAINER_STATE, content=state)]
+    return [
+        program,
+        Entry(paths.CONTAINER_UNIT, content=unit, program=True),
+        Entry(paths.CONTAINER_STATE, content=state, program=True),
+    ]
 
 
 def _prepare_gpus(engine: Engine, service: Service) -> list[str]:
-    """While the old container still stands, and so that a fault is told in the toolkit's own words."""
-    prepared = run([GPU_PROGRAM, engine.name], 300)
+    """Try the GPUs before the old container is removed, and report a fault with the toolkit's own message."""
+    prepared = run([paths.CONTAINER_GPU_PROGRAM, engine.name], 300)
     if not prepared.ok:
         raise NodeError(f"{tail(prepared.stderr, 4)} See whether nvidia-smi works there", finding="container")
     if engine.name == "docker":
@@ -196,7 +200,7 @@ def ensure(service: Service, check_mode: bool) -> tuple[list[str], str]:
         earlier = options(service, homes, memory, rdma, [_EARLIER_GPU_OPTION[engine.name]])
         pending = _reason_to_wait(engine, service.gpus and found == _mark(engine, service, earlier))
     # A new unit takes a reload of systemd, which could cost the running container its GPUs.
-    entries = [] if pending and os.path.exists(UNIT) else _files(service)
+    entries = [] if pending and os.path.exists(paths.CONTAINER_UNIT) else _files(service)
     done = [f"write {change.path}" for change in config_files.apply(entries, check_mode)]
     remake = stale and not pending
     if remake:
@@ -224,15 +228,15 @@ def ensure(service: Service, check_mode: bool) -> tuple[list[str], str]:
 
 
 def retire(may_restart: bool, check_mode: bool) -> list[str]:
-    """The image and the keys stay."""
+    """Remove the container and its service. The image and the keys stay."""
     engine = Engine(files.read_state(paths.CONTAINER_STATE, paths.CONTAINER_FORMAT)["engine"])
     if is_busy(engine) and not may_restart:
         raise NodeError("Jobs run in its container. Let them end, or consent with ringup_restart", finding="busy")
     if not check_mode:
         run(["systemctl", "disable", "--now", "ringup-container"], 120)
         engine.remove(NAME)
-        for path in (GPU_PROGRAM, gpu_devices.CDI_SPEC, DEVICES):
-            files.remove(path)
-        for path in (UNIT, paths.CONTAINER_RUN, f"{paths.PYTHON_IN}job", paths.CONTAINER_STATE):
-            files.remove(path)
+        for path in (paths.CONTAINER_GPU_PROGRAM, paths.CDI_SPEC, paths.EARLIER_CDI_SPEC):
+            guard.remove(path)
+        for path in (paths.CONTAINER_UNIT, paths.CONTAINER_RUN, f"{paths.PYTHON_IN}job", paths.CONTAINER_STATE):
+            guard.remove(path)
     return ["remove the container"]

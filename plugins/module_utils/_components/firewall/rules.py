@@ -11,6 +11,7 @@ from typing import NamedTuple
 from ..._base import files, paths
 from ..._base.commands import must, run, which
 from ..._survey.facts import Firewall
+from .. import guard
 
 
 class Rule(NamedTuple):
@@ -104,7 +105,7 @@ def differences(kind: str, zone: str, wanted: Sequence[Rule]) -> tuple[list[Rule
 def apply(add: Sequence[Rule], remove: Sequence[Rule]) -> None:
     """A rule is on record before it exists and until it is gone, so an interruption loses none."""
     ours = recorded() | set(add)
-    files.write_state(paths.FIREWALL_STATE, paths.FIREWALL_FORMAT, rules=sorted(ours))
+    guard.write_state(paths.FIREWALL_STATE, paths.FIREWALL_FORMAT, rules=sorted(ours))
     _change(add, add=True)
     _change(remove, add=False)
-    files.write_state(paths.FIREWALL_STATE, paths.FIREWALL_FORMAT, rules=sorted(ours - set(remove)))
+    guard.write_state(paths.FIREWALL_STATE, paths.FIREWALL_FORMAT, rules=sorted(ours - set(remove)))

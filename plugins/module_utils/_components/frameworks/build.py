@@ -6,16 +6,17 @@ import glob
 import json
 import os
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..._base import files
+from ..._base.background import announce
 from ..._base.commands import SYSTEM_PATH, must, run, tail
 from ..._base.errors import NodeError
 from ..._launch import mpi_prefix
 from ..._survey.system import memory_available
 from ..._transfer.cargo import sha256
+from .. import guard
 from ..proxy import downloads
 from . import environment
 from .compiler_log import first_error
@@ -44,12 +45,15 @@ def _checksums(folder: str) -> dict[str, str]:
 def download(recipe: Recipe, pins: Sequence[str]) -> dict[str, Any]:
     """`pins` are the versions that other nodes have already, if any do."""
     wheels, tools, constraints = (f"{recipe.work}/{name}" for name in ("wheels", "tools", "constraints.txt"))
+    announce("making a virtual environment for pip")
+    guard.check_folder(tools)
     must_log("No virtual environment can be made", [PYTHON, "-m", "venv", "--clear", tools])
-    files.write(constraints, "".join(f"{pin}\n" for pin in pins))
+    guard.write(constraints, "".join(f"{pin}\n" for pin in pins))
     output = ""
     for candidate in recipe.candidates:
-        shutil.rmtree(wheels, ignore_errors=True)
-        # An older pip would build a source package with what is installed here, which is next to nothing.
+        announce(f"downloading {candidate.requirement}")
+        guard.remove_tree(wheels, ignore_errors=True)
+        # Without --use-pep517, an older pip builds a source package in this environment, which has no build tools.
         options = ["--use-pep517", "--prefer-binary", "--progress-bar=off"]
         options += ["--wheel-dir", wheels, "--constraint", constraints]
         command = pip(f"{tools}/bin/python", "wheel", *options, candidate.requirement, *recipe.packages)
@@ -59,6 +63,7 @@ def download(recipe: Recipe, pins: Sequence[str]) -> dict[str, Any]:
                 pip(f"{tools}/bin/python", "wheel", *options, "--no-deps", *recipe.alone), _pip_variables(recipe)
             )
         if ok:
+            announce("computing the wheels' checksums")
             return {"wheels": _checksums(wheels)}
         # Under a constraint, pip calls a version that it cannot find a conflict.
         if not re.search(
@@ -110,7 +115,8 @@ def _check_tensorflow(recipe: Recipe, venv: str) -> None:
 
 
 def _download_source(recipe: Recipe, venv: str, folder: str) -> str:
-    files.write(f"{folder}/source.txt", recipe.target["source"] + "\n")
+    announce("downloading Horovod's source")
+    guard.write(f"{folder}/source.txt", recipe.target["source"] + "\n")
     options = ["--no-deps", "--no-build-isolation", "--no-binary=horovod", "--require-hashes", "--dest", folder]
     command = pip(f"{venv}/bin/python", "download", *options, "--requirement", f"{folder}/source.txt")
     # pip checks the hash before it runs anything from the archive. It would demand hashes of a site's constraints too.
@@ -127,7 +133,7 @@ def _patched(archive: str, patches: Mapping[str, str], tree: str) -> str:
 
 
 def _nccl_home(python: str, folder: str) -> dict[str, str]:
-    """The framework's own NCCL, so that a process loads only one. Its wheel lacks the name that linkers look for."""
+    """Build against the framework's own NCCL, so that a process loads only one. Its wheel lacks libnccl.so."""
     for home in run([python, "-c", "import nvidia.nccl; print(*nvidia.nccl.__path__)"], 60).stdout.split():
         files.make_folders(f"{folder}/nccl/lib")
         os.symlink(f"{home}/include", f"{folder}/nccl/include")
@@ -137,9 +143,10 @@ def _nccl_home(python: str, folder: str) -> dict[str, str]:
 
 
 def toolchain(prefix: str) -> str:
-    """No debug symbols, and no path of this environment, so that the wheel serves every later one."""
+    """CMake's settings. They leave out debug symbols and this environment's path, so the wheel works in others."""
     paths = ["$ORIGIN/../../torch/lib", "$ORIGIN/../../nvidia/nccl/lib"]
-    paths += [f"{prefix}/lib", f"{prefix}/lib64", *mpi_prefix.companions(prefix)] if prefix else []
+    if prefix:
+        paths += [f"{prefix}/lib", f"{prefix}/lib64", *mpi_prefix.companions(prefix)]
     lines = [f'set(CMAKE_{kind}_FLAGS_RELWITHDEBINFO "-O2 -DNDEBUG" CACHE STRING "")' for kind in ("CXX", "CUDA")]
     if not prefix and os.path.exists(_OPEN_MPI_COMPILER):
         lines.append(f'set(MPI_CXX_COMPILER "{_OPEN_MPI_COMPILER}" CACHE FILEPATH "")')
@@ -150,6 +157,7 @@ def toolchain(prefix: str) -> str:
 
 def compile_source(recipe: Recipe, python: str, archive: str, patches: Mapping[str, str], folder: str) -> str:
     """Patch Horovod's source, compile it against the framework of `python`, and return the wheel's path."""
+    announce("patching Horovod's source")
     tree, prefix = _patched(archive, patches, f"{folder}/tree"), recipe.target["mpi_prefix"]
     files.write(f"{folder}/toolchain.cmake", toolchain(prefix))
     tool_homes = filter(None, (prefix, recipe.build_variables.get("CUDA_HOME")))
@@ -163,6 +171,7 @@ def compile_source(recipe: Recipe, python: str, archive: str, patches: Mapping[s
         "CMAKE_TOOLCHAIN_FILE": f"{folder}/toolchain.cmake",
     }
     options = ["--verbose", "--no-deps", "--no-index", "--no-build-isolation", "--wheel-dir", f"{folder}/out"]
+    announce("compiling Horovod")
     ok, output = logged(["nice", *pip(python, "wheel", *options, tree)], variables)
     if not ok:
         raise NodeError(
@@ -177,10 +186,16 @@ def compile_horovod(recipe: Recipe, wheels: dict[str, str], patches: Mapping[str
     venv, folder = recipe.environment(pins_of(wheels)), f"{recipe.work}/horovod"
     environment.fill(recipe, wheels)
     if recipe.target["cuda"]:
-        (_check_torch if recipe.framework == "pytorch" else _check_tensorflow)(recipe, venv)
-    shutil.rmtree(folder, ignore_errors=True)
+        announce("checking that the framework fits the cluster's CUDA")
+        if recipe.framework == "pytorch":
+            _check_torch(recipe, venv)
+        else:
+            _check_tensorflow(recipe, venv)
+    guard.remove_tree(folder, ignore_errors=True)
     wheel = compile_source(recipe, f"{venv}/bin/python", _download_source(recipe, venv, folder), patches, folder)
+    announce("storing Horovod's wheel")
     built = {os.path.basename(wheel): sha256(wheel)}
+    guard.check_folder(f"{recipe.work}/wheels")
     os.replace(wheel, f"{recipe.work}/wheels/{os.path.basename(wheel)}")
-    shutil.rmtree(folder)
+    guard.remove_tree(folder)
     return {"wheels": built}

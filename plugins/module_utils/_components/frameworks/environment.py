@@ -5,18 +5,18 @@ from __future__ import annotations
 import glob
 import os
 import re
-import shutil
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..._base import files, paths
+from ..._base.background import announce
 from ..._base.errors import NodeError
 from ..._base.ports import process_ids
 from ..._launch import mpi_prefix
 from ..._transfer.cargo import Cargo
-from .. import config_files
+from .. import config_files, guard
 from ..config_files import Entry
-from .recipe import ENVIRONMENTS, WORK, Recipe, pins_of
+from .recipe import Recipe, pins_of
 from .tools import PYTHON, must_log, pip
 
 _IMPORTS = {"pytorch": "import torch, horovod.torch.mpi_lib_v2", "tensorflow": "import horovod.tensorflow.keras"}
@@ -38,11 +38,12 @@ def installed() -> dict[str, dict[str, Any]]:
 def _checked(recipe: Recipe, wheels: Mapping[str, str]) -> list[str]:
     cargo = Cargo(f"{recipe.work}/wheels", dict(wheels), {})
     if broken := [name for name in wheels if not cargo.has(name)]:
-        raise NodeError(f"{broken[0]} did not arrive whole. Check the free space under {WORK}, and run again.")
+        raise NodeError(f"{broken[0]} did not arrive whole. Check the free space under {paths.CACHE}, and run again.")
     return list(map(cargo.path, wheels))
 
 
-def _install(recipe: Recipe, venv: str, wheels: Mapping[str, str]) -> None:
+def _install(recipe: Recipe, venv: str, wheels: Mapping[str, str], what: str) -> None:
+    announce(f"installing {what}")
     command = pip(
         f"{venv}/bin/python",
         "install",
@@ -56,16 +57,23 @@ def _install(recipe: Recipe, venv: str, wheels: Mapping[str, str]) -> None:
 
 
 def fill(recipe: Recipe, wheels: Mapping[str, str]) -> None:
-    """Everything but Horovod."""
+    """Make the environment, and install all wheels but Horovod's."""
     venv = recipe.environment(pins_of(dict(wheels)))
     if os.path.exists(f"{venv}/{_FILLED}"):
         return
-    files.make_folders(ENVIRONMENTS)
+    announce("making the virtual environment")
+    guard.check_folder(venv)
+    files.make_folders(paths.ENVIRONMENTS)
     must_log("No virtual environment can be made", [PYTHON, "-m", "venv", "--clear", venv])
-    _install(recipe, venv, {name: checksum for name, checksum in wheels.items() if not name.startswith("horovod-")})
+    _install(
+        recipe,
+        venv,
+        {name: checksum for name, checksum in wheels.items() if not name.startswith("horovod-")},
+        "the framework",
+    )
     if recipe.framework == "tensorflow":
-        files.write(f"{glob.glob(f'{venv}/lib/python*/site-packages')[0]}/ringup-keras.pth", _LEGACY_KERAS)
-    files.write(f"{venv}/{_FILLED}", "")
+        guard.write(f"{glob.glob(f'{venv}/lib/python*/site-packages')[0]}/ringup-keras.pth", _LEGACY_KERAS)
+    guard.write(f"{venv}/{_FILLED}", "")
 
 
 def stage(recipe: Recipe, wheels: Mapping[str, str]) -> dict[str, Any]:
@@ -73,25 +81,34 @@ def stage(recipe: Recipe, wheels: Mapping[str, str]) -> dict[str, Any]:
     venv = recipe.environment(pins)
     if not os.path.exists(f"{venv}/{_READY}"):
         fill(recipe, wheels)
-        _install(recipe, venv, {name: checksum for name, checksum in wheels.items() if name.startswith("horovod-")})
+        _install(
+            recipe,
+            venv,
+            {name: checksum for name, checksum in wheels.items() if name.startswith("horovod-")},
+            "Horovod",
+        )
+        announce("compiling the packages to bytecode")
         must_log("The packages cannot be compiled", [f"{venv}/bin/python", "-W", "ignore", "-c", _COMPILE])
+        announce("checking that Horovod can be imported")
         for_mpi = mpi_prefix.environment(prefix) if (prefix := recipe.target["mpi_prefix"]) else {}
         imports = [f"{venv}/bin/python", "-c", _IMPORTS[recipe.framework]]
         must_log("The new environment does not work", imports, for_mpi)
-        # An environment that is taken for ready must survive a power cut.
+        announce("writing the environment to disk")
+        # After a power cut, the ready mark must not exist without the files.
         must_log("The environment cannot be written", ["sync", "--file-system", venv])
-        files.write(f"{venv}/{_READY}", "")
+        guard.write(f"{venv}/{_READY}", "")
     return {"environment": {"recipe": recipe.key, "path": venv, "pins": pins}}
 
 
 def _in_use() -> set[str]:
     """The environments that a process was started from, or has loaded a library of."""
     texts = (files.peek(f"/proc/{pid}/{part}") for pid in process_ids() for part in ("cmdline", "maps"))
-    return {path for text in texts for path in re.findall(rf"{ENVIRONMENTS}/[\w-]+", text)}
+    return {path for text in texts for path in re.findall(rf"{paths.ENVIRONMENTS}/[\w-]+", text)}
 
 
 def _python(path: str, venv: str) -> Entry:
-    return Entry(path, content=f'#!/bin/sh\n# Written by ringup.cluster.\nexec {venv}/bin/python "$@"\n', mode="0755")
+    script = f'#!/bin/sh\n# Written by ringup.cluster.\nexec {venv}/bin/python "$@"\n'
+    return Entry(path, content=script, mode="0755", program=True)
 
 
 def activate(staged: Mapping[str, dict[str, Any]], order: Sequence[str], check_mode: bool) -> list[config_files.Change]:
@@ -105,17 +122,17 @@ def activate(staged: Mapping[str, dict[str, Any]], order: Sequence[str], check_m
     for name, one in environments.items():
         entries += [
             _python(f"{paths.JOB_BIN}/python-{name}", one["path"]),
-            _python(f"/opt/ringup/{name}/python", one["path"]),
+            _python(f"{paths.OPT}/{name}/python", one["path"]),
         ]
         entries.append(Entry(f"{paths.JOB_BIN}/horovodrun-{name}", link="mpirun"))
     entries.append(Entry(f"{paths.JOB_BIN}/horovodrun", link="mpirun"))
-    if not os.path.lexists("/usr/local/bin/horovodrun"):
-        entries.append(Entry("/usr/local/bin/horovodrun", link=f"{paths.JOB_BIN}/horovodrun"))
-    changes = config_files.apply([*entries, Entry(paths.FRAMEWORKS_STATE, content=state)], check_mode)
+    if not os.path.lexists(f"{paths.LOCAL_BIN}/horovodrun"):
+        entries.append(Entry(f"{paths.LOCAL_BIN}/horovodrun", link=f"{paths.JOB_BIN}/horovodrun"))
+    changes = config_files.apply([*entries, Entry(paths.FRAMEWORKS_STATE, content=state, program=True)], check_mode)
     if staged and not check_mode:
         keep = {one["path"] for one in environments.values()} | _in_use()
         for name in staged:
-            for folder in {*glob.glob(f"{ENVIRONMENTS}/{name}-*"), *glob.glob(f"{WORK}/{name}-*")} - keep:
-                files.remove(f"{folder}/{_READY}")
-                shutil.rmtree(folder)
+            for folder in {*glob.glob(f"{paths.ENVIRONMENTS}/{name}-*"), *glob.glob(f"{paths.CACHE}/{name}-*")} - keep:
+                guard.remove(f"{folder}/{_READY}")
+                guard.remove_tree(folder)
     return changes

@@ -9,9 +9,6 @@ from typing import Any
 
 from ..._base import paths
 
-ENVIRONMENTS = "/opt/ringup/envs"
-WORK = paths.CACHE
-
 
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True).encode()).hexdigest()[:16]
@@ -31,10 +28,10 @@ class Recipe:
     candidates: list[Candidate]
     packages: list[str]
     index_url: str | None
-    # All but the framework that decides what the compiler makes: platform, MPI, CUDA, flags, source and patches.
+    # What decides Horovod's binary, besides the framework: platform, MPI, CUDA, flags, source and patches.
     target: dict[str, str]
     build_variables: dict[str, str] = field(default_factory=dict)
-    # Packages to take without what they require.
+    # Packages to install without their dependencies.
     alone: list[str] = field(default_factory=list)
 
     @classmethod
@@ -49,17 +46,17 @@ class Recipe:
         )
 
     def horovod_key(self, wheels: dict[str, str]) -> str:
-        """Of the wheels, by name with their checksums, only the framework and its NCCL reach the compiler."""
+        """The cache key of Horovod's wheel. Of `wheels`, only the framework and its NCCL affect the compiler."""
         compiled_against = ("torch-", "tensorflow-", "tensorflow_cpu-", "nvidia_nccl_")
         inputs = {name: checksum for name, checksum in wheels.items() if name.startswith(compiled_against)}
         return digest(self.framework, inputs, self.target, self.build_variables)
 
     def environment(self, pins: list[str]) -> str:
-        return f"{ENVIRONMENTS}/{self.framework}-{digest(self.key, pins)}"
+        return f"{paths.ENVIRONMENTS}/{self.framework}-{digest(self.key, pins)}"
 
     @property
     def work(self) -> str:
-        return f"{WORK}/{self.framework}-{self.key}"
+        return f"{paths.CACHE}/{self.framework}-{self.key}"
 
 
 def pins_of(wheels: dict[str, str]) -> list[str]:

@@ -15,7 +15,7 @@ PYTHON = "/usr/bin/python3"
 
 
 def logged(argv: Sequence[str], env: Mapping[str, str] | None = None) -> tuple[bool, str]:
-    """Whether the program succeeded, and its part of the log."""
+    """Run a program with its output in the log. Returns whether it succeeded, and what it printed."""
     start = os.fstat(1).st_size
     environment = {**os.environ, "PATH": SYSTEM_PATH, **UNTRANSLATED, "PYTHONUNBUFFERED": "1", **(env or {})}
     process = subprocess.Popen(argv, env=environment, start_new_session=True)

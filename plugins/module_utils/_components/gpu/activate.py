@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Sequence
 
 from ..._base import files, paths
@@ -10,20 +9,18 @@ from ..._base.commands import must, run, tail, which
 from ..._base.errors import NodeError
 from ..._checks.gpu_state import state
 from ..._platform.debian import kernel
-from .. import config_files
+from .. import config_files, guard
 from ..config_files import Entry
 
 NO_NOUVEAU = Entry(
-    "/etc/modprobe.d/ringup-nouveau.conf",
+    paths.NOUVEAU_BAN,
     content="# Written by ringup.cluster.\nblacklist nouveau\noptions nouveau modeset=0\n",
 )
-UMAD = Entry("/etc/modules-load.d/ringup-nvlink.conf", content="# Written by ringup.cluster.\nib_umad\n")
-# What `remove` deletes together with the driver, besides NO_NOUVEAU.
-BOOT_FILES = (UMAD.path, paths.REBOOT_PENDING)
+UMAD = Entry(paths.NVLINK_MODULES, content="# Written by ringup.cluster.\nib_umad\n")
 
 
 def renew_initramfs() -> None:
-    """nouveau takes the GPUs from within the initramfs."""
+    """nouveau is loaded from the initramfs, so a change to its ban must get there too."""
     if kernel.is_own() and which("update-initramfs"):
         must(["update-initramfs", "-u", "-k", "all"], 1800)
 
@@ -35,7 +32,7 @@ def _ban_nouveau(check_mode: bool) -> bool:
         try:
             renew_initramfs()
         except NodeError:
-            os.unlink(NO_NOUVEAU.path)
+            guard.remove(NO_NOUVEAU.path)
             raise
     return True
 
@@ -52,7 +49,10 @@ def reboot_reason(version: str) -> str:
 
 
 def _load(nvlink5: bool) -> None:
-    for module in ("nvidia", "nvidia-uvm", *(["ib_umad"] if nvlink5 else [])):
+    modules = ["nvidia", "nvidia-uvm"]
+    if nvlink5:
+        modules.append("ib_umad")
+    for module in modules:
         outcome = run(["modprobe", module], 300)
         if "Key was rejected" in outcome.stderr:
             raise NodeError("Secure Boot rejects the module. Enrol DKMS's key with mokutil.", finding="secure-boot")
@@ -65,7 +65,9 @@ def _services(names: Sequence[str], start: bool, check_mode: bool) -> list[str]:
     done = []
     for name in names:
         enabled = run(["systemctl", "is-enabled", name]).stdout.strip()
-        steps = ["enable"] if enabled == "disabled" else []
+        steps = []
+        if enabled == "disabled":
+            steps.append("enable")
         if start and enabled not in ("", "not-found") and not run(["systemctl", "is-active", "--quiet", name]).ok:
             steps.append("start")
         for step in steps:
@@ -82,7 +84,8 @@ def activate(kept: bool, services: Sequence[str], nvlink5: bool, check_mode: boo
     if nvlink5 and config_files.apply([UMAD], check_mode):
         done.append("load ib_umad at boot")
     if not kept:
-        done += ["ban nouveau"] if _ban_nouveau(check_mode) else []
+        if _ban_nouveau(check_mode):
+            done.append("ban nouveau")
         version = files.read_state(paths.DRIVER_STATE, paths.DRIVER_FORMAT).get("version")
         reason = reboot_reason(version) if version else ""
         if not reason and not state.loaded_version():
@@ -90,5 +93,5 @@ def activate(kept: bool, services: Sequence[str], nvlink5: bool, check_mode: boo
             if not check_mode:
                 _load(nvlink5)
         # It lies in /run, so a reboot clears it.
-        config_files.apply([Entry(paths.REBOOT_PENDING, content=reason, absent=not reason)], check_mode)
+        config_files.apply([Entry(paths.REBOOT_PENDING, content=reason, absent=not reason, program=True)], check_mode)
     return done + _services(services, start=not reason and bool(state.loaded_version()), check_mode=check_mode), reason

@@ -8,18 +8,13 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..._base import files, paths
 from ..._base.errors import NodeError
-from ..._base.files import peek
 from ..._platform.debian import apt, openpgp
-from .. import config_files
+from .. import config_files, guard
 from ..config_files import Change, Entry
 from . import driver_packages, pins
 
-NVIDIA_SOURCE = "/etc/apt/sources.list.d/ringup-nvidia.sources"
-COMPONENTS_SOURCE = "/etc/apt/sources.list.d/ringup-components.sources"
-NVIDIA_KEY = "/etc/apt/keyrings/ringup-nvidia.asc"
-# What `remove` deletes.
-FILES = (NVIDIA_SOURCE, COMPONENTS_SOURCE, NVIDIA_KEY, pins.FENCE)
 _SOURCES_LIST = "/etc/apt/sources.list"
 
 
@@ -55,15 +50,17 @@ def parse(text: str, deb822: bool) -> list[Source]:
 
 def site_sources() -> list[Source]:
     folder = f"{_SOURCES_LIST}.d"
-    paths = [_SOURCES_LIST, *sorted(glob.glob(f"{folder}/*.list") + glob.glob(f"{folder}/*.sources"))]
-    ours = (NVIDIA_SOURCE, COMPONENTS_SOURCE)
-    return [source for path in paths if path not in ours for source in parse(peek(path), path.endswith(".sources"))]
+    lists = [_SOURCES_LIST, *sorted(glob.glob(f"{folder}/*.list") + glob.glob(f"{folder}/*.sources"))]
+    ours = (paths.NVIDIA_SOURCE, paths.COMPONENTS_SOURCE)
+    return [
+        source for path in lists if path not in ours for source in parse(files.peek(path), path.endswith(".sources"))
+    ]
 
 
 def missing_components(
     sources: Sequence[Source], archives: Iterable[tuple[str, str]], wanted: Sequence[str]
 ) -> list[Source]:
-    """For each (uri, suite) of the distribution's archive, what it lacks. apt demands the same Signed-By for both."""
+    """Sources for the components that each (uri, suite) lacks. apt demands that they repeat its Signed-By."""
     missing = []
     for place in sorted(set(archives)):
         listed = [source for source in sources if (source.uri, source.suite) == place]
@@ -79,19 +76,44 @@ def own_archives(sources: Sequence[Source]) -> list[tuple[str, str]]:
     return [(s.uri, s.suite) for s in sources if (re.sub(r"(?<=//)[^/]*@", "", s.uri), s.suite) in own]
 
 
-def _key(url: str, fingerprint: str, fetch: Callable[[str], bytes]) -> str:
-    present = peek(NVIDIA_KEY)
-    if openpgp.fingerprints(present.encode()) == [fingerprint]:
-        return present + "\n"
-    data = fetch(url)
-    found = openpgp.fingerprints(data)
+def _key_path(key: bytes) -> str:
+    return paths.NVIDIA_BINARY_KEY if openpgp.is_binary(key) else paths.NVIDIA_ARMOURED_KEY
+
+
+def _stored_key(fingerprint: str) -> bytes:
+    """The key that an earlier run stored, or nothing if there is none with this fingerprint."""
+    for path in (paths.NVIDIA_ARMOURED_KEY, paths.NVIDIA_BINARY_KEY):
+        key = openpgp.checked_part((files.read(path) or "").encode(errors="surrogateescape"))
+        if openpgp.fingerprints(key) == [fingerprint]:
+            return key
+    return b""
+
+
+def _fetched_key(url: str, fingerprint: str, fetch: Callable[[str], bytes]) -> bytes:
+    key = openpgp.checked_part(fetch(url))
+    found = openpgp.fingerprints(key)
     if found != [fingerprint]:
         raise NodeError(
             f"The repository's key should have the fingerprint {fingerprint}, but the file holds "
             f"{', '.join(found) or 'no key'}. For a mirror that signs anew, set ringup_nvidia_key_fingerprint.",
             finding="repo-key",
         )
-    return openpgp.armour(openpgp.decode(data))
+    return key
+
+
+def _repository(url: str, key_url: str, fingerprint: str, fetch: Callable[[str], bytes], dry: bool) -> list[Entry]:
+    """The entries for NVIDIA's repository and its key. Check mode fetches nothing, and so leaves the key out."""
+    key = _stored_key(fingerprint)
+    if not key and not dry:
+        key = _fetched_key(key_url, fingerprint, fetch)
+    path = _key_path(key)
+    source = Entry(paths.NVIDIA_SOURCE, content=Source(url, "/", (), path).stanza())
+    if dry:
+        return [source]
+    (unused,) = {paths.NVIDIA_ARMOURED_KEY, paths.NVIDIA_BINARY_KEY} - {path}
+    # files.write turns the escaped bytes of a binary key back into themselves.
+    content = key.decode(errors="surrogateescape")
+    return [Entry(path, content=content, program=True), source, Entry(unused, absent=True, program=True)]
 
 
 def ensure(
@@ -102,26 +124,24 @@ def ensure(
     if components and not own_archives(site) and not dry:
         apt.update()
     lacking = "\n".join(source.stanza() for source in missing_components(site, own_archives(site), components))
-    entries = [Entry(COMPONENTS_SOURCE, content=lacking, absent=not lacking)]
+    entries = [Entry(paths.COMPONENTS_SOURCE, content=lacking, absent=not lacking)]
     # A second entry for a repository that the site has, with another key, would make apt refuse to work at all.
     if url and not any(source.uri == url.rstrip("/") for source in site):
-        # First, so that no upgrade ever sees the repository without it.
+        # The fence is written first, so that no upgrade ever sees the repository without it.
         entries += _fence(url)
-        if not dry:
-            entries.append(Entry(NVIDIA_KEY, content=_key(key_url, fingerprint, fetch)))
-        entries.append(Entry(NVIDIA_SOURCE, content=Source(url, "/", (), NVIDIA_KEY).stanza()))
+        entries += _repository(url, key_url, fingerprint, fetch, dry)
     else:
-        entries.append(Entry(NVIDIA_SOURCE, absent=True))
+        entries.append(Entry(paths.NVIDIA_SOURCE, absent=True))
     changes = config_files.apply(entries, dry)
     if changes and not dry:
         complaints = apt.update()
-        if url and os.path.exists(NVIDIA_SOURCE) and not _index_of(url):
-            os.unlink(NVIDIA_SOURCE)
+        if url and os.path.exists(paths.NVIDIA_SOURCE) and not _index_of(url):
+            guard.remove(paths.NVIDIA_SOURCE)
             raise NodeError(
                 f"apt cannot use NVIDIA's repository, so it was taken out again: {complaints}", finding="repo-key"
             )
-        if url and os.path.exists(NVIDIA_SOURCE):
-            # Only now is it known what a mirror calls itself.
+        if url and os.path.exists(paths.NVIDIA_SOURCE):
+            # The fence names the repository's origin, which is known only once apt has fetched its list.
             changes += config_files.apply(_fence(url), dry)
     return changes
 
@@ -132,16 +152,16 @@ def _index_of(url: str) -> apt.Index | None:
 
 
 def _fence(url: str) -> list[Entry]:
-    """The repository has the names of the distribution's driver, at revisions that sort higher."""
+    """The pin that protects a site's driver: NVIDIA's repository has the same package names at higher revisions."""
     if not driver_packages.has_sites_driver(apt.installed()):
         return []
     index = _index_of(url)
-    if index is None and os.path.exists(pins.FENCE):
+    if index is None and os.path.exists(paths.DRIVER_FENCE):
         return []
     return [pins.fence(index)]
 
 
 def exposes_driver(packages: Mapping[str, apt.Package]) -> bool:
     """Whether an upgrade could swap the site's driver for that of the repository which we added."""
-    unfenced = os.path.exists(NVIDIA_SOURCE) and not os.path.exists(pins.FENCE)
+    unfenced = os.path.exists(paths.NVIDIA_SOURCE) and not os.path.exists(paths.DRIVER_FENCE)
     return unfenced and driver_packages.has_sites_driver(packages)

@@ -7,19 +7,15 @@ import os
 import time
 from collections.abc import Mapping, Sequence
 
-from ..._base import files, paths
+from ..._base import paths
 from ..._base.commands import must, tail, which
 from ..._base.errors import NodeError
 from ..._platform.debian import apt, kernel
-from .. import config_files
+from .. import config_files, guard
 from ..config_files import Entry
 from . import driver_packages, pins
 from .driver_plan import Driver, PackageSet
-from .resolution import Resolution, resolve
-
-BUILD_LOG = "/var/log/ringup-nvidia-build.log"
-# What `remove` deletes.
-FILES = (pins.PIN, BUILD_LOG)
+from .resolution import Resolution, missing_from, resolve
 
 
 def _build_needs(driver: Driver) -> list[str]:
@@ -36,7 +32,7 @@ def _build_needs(driver: Driver) -> list[str]:
 
 
 def _take_back(before: Mapping[str, apt.Package], version: str) -> None:
-    """A package whose build failed stays half configured, and then every later use of apt fails too."""
+    """Purge what a failed install added. A half-configured package would make every later use of apt fail."""
     now = apt.installed()
     # A package that was half configured before is from an earlier, interrupted attempt.
     untouched = {name for name, one in before.items() if one.whole and now.get(name) == one}
@@ -61,7 +57,9 @@ def _install_or_take_back(driver: Driver, version: str, specs: Sequence[str]) ->
     now = apt.installed()
     versions = driver_packages.modules(now).values()
     if not driver.kept and version not in versions:
-        config_files.apply([Entry(pins.PIN, absent=True), Entry(paths.DRIVER_STATE, absent=True)], check_mode=False)
+        config_files.apply(
+            [Entry(paths.DRIVER_PIN, absent=True), Entry(paths.DRIVER_STATE, absent=True)], check_mode=False
+        )
     broken = [name for name, one in now.items() if not one.whole]
     after = f"dpkg still has {', '.join(broken)} half installed." if broken else "Its packages were taken out again."
     if driver.replaces and driver.replaces not in versions:
@@ -70,16 +68,17 @@ def _install_or_take_back(driver: Driver, version: str, specs: Sequence[str]) ->
         raise NodeError(
             f"The driver {version} cannot be installed: {tail(outcome.stdout + outcome.stderr, 10)} {after}"
         )
-    files.write(BUILD_LOG, build[2] + "\n")
+    guard.write(paths.DRIVER_BUILD_LOG, build[2] + "\n")
     raise NodeError(
-        f"The driver {version} does not compile for kernel {build[0]}: {build[1]} (the log is {BUILD_LOG}). {after} "
+        f"The driver {version} does not compile for kernel {build[0]}: {build[1]} "
+        f"(the log is {paths.DRIVER_BUILD_LOG}). {after} "
         "Choose another ringup_driver_branch or ringup_gpu_source, or an older kernel.",
         finding="module-not-built",
     )
 
 
 def _download(driver: Driver, found: Resolution) -> None:
-    """The old driver stays until the new one lies on the disk."""
+    """Download the new driver before the old one is removed."""
     try:
         with pins.supposing(found.preferences) as options:
             apt.download([*found.first, *found.specs], options)
@@ -103,14 +102,14 @@ def _install(driver: Driver) -> Resolution:
                 apt.install(found.first, options)
         if driver.replaces and which("nvidia-uninstall"):
             must(["nvidia-uninstall", "--silent"], 900)
-        files.write_state(paths.DRIVER_STATE, paths.DRIVER_FORMAT, version=found.version, modules=driver.modules)
+        guard.write_state(paths.DRIVER_STATE, paths.DRIVER_FORMAT, version=found.version, modules=driver.modules)
         config_files.apply(found.preferences, check_mode=False)
     _install_or_take_back(driver, found.version, found.specs)
     return found
 
 
 def _build_for_running_kernel(driver: Driver, version: str) -> None:
-    """After a kernel upgrade that came without headers."""
+    """Build the module that is missing after a kernel upgrade that came without headers."""
     apt.update()
     started = time.time() - 1
     if needs := _build_needs(driver):
@@ -139,13 +138,13 @@ def ensure(driver: Driver, check_mode: bool) -> list[str]:
     if not check_mode:
         apt.finish_interrupted()
     present, version, done = apt.installed(), driver.version or "", []
-    chosen = next((one for one in driver.sets if not one.lacking(present, driver.version)), None)
+    chosen = next((one for one in driver.sets if not missing_from(one, present, driver.version)), None)
     if chosen is None:
         chosen = driver.sets[0]
         if not check_mode:
             found = _install(driver)
             chosen, version = found.package_set, found.version
-        lacking = ", ".join(chosen.lacking(present, driver.version))
+        lacking = ", ".join(missing_from(chosen, present, driver.version))
         done.append(f"install {lacking} of the driver {version or driver.branch}")
     if not (driver.kept or kernel.built_modules()):
         done.append(f"build the module for kernel {kernel.running()}")

@@ -16,7 +16,7 @@ INDEPENDENT = re.compile(r"nvidia-(modprobe|persistenced|settings|xconfig)$|libx
 _DKMS = re.compile(r"nvidia-(dkms|.*-dkms$)")
 _PREBUILT = re.compile(r"linux-modules-nvidia-(\d{3})")
 _CORE = re.compile(r"nvidia-(kernel-common|kernel-source|utils|smi$)|libnvidia-compute|libcuda1$")
-# What serves one driver without bearing its version.
+# Packages that belong to one driver but have a version of their own.
 _ACCESSORY = re.compile(r"linux-(modules|objects|signatures)-nvidia|nvidia-driver|libnvidia-egl-")
 
 
@@ -35,7 +35,7 @@ def _matching(packages: Mapping[str, Package], pattern: re.Pattern[str]) -> dict
 
 
 def versions(packages: Mapping[str, Package]) -> set[str]:
-    """Those of all drivers of which the module, the libraries or the tools are installed."""
+    """The version of each driver whose module, libraries or tools are installed."""
     return {*_matching(packages, _DKMS).values(), *_matching(packages, _CORE).values()}
 
 
@@ -58,6 +58,6 @@ def has_sites_driver(packages: Mapping[str, Package]) -> bool:
 
 
 def bystanders(names: Iterable[str], packages: Mapping[str, Package]) -> list[str]:
-    """Those of these installed packages that are no driver's, and so must not go with one."""
+    """The installed packages among `names` that belong to no driver, and so must not be removed with one."""
     others = (name for name in names if name in packages and not _ACCESSORY.match(name))
     return sorted(name for name in others if not is_driver_part(name, packages[name].version))

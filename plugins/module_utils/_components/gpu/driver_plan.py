@@ -2,11 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any
-
-from ..._platform.debian.apt import Package, upstream
 
 
 @dataclass(frozen=True)
@@ -23,11 +19,6 @@ class PackageSet:
     pinning: str | None = None
     # An upgrade of the kept driver would leave these packages behind.
     holds_kept_driver: bool = False
-
-    def lacking(self, present: Mapping[str, Package], version: str | None) -> list[str]:
-        whole = {name: upstream(one.version) for name, one in present.items() if one.whole}
-        missing = [name for name in self.packages if name not in whole or whole[name] != version]
-        return missing + [name for name in self.extras if name not in whole]
 
 
 @dataclass(frozen=True)
@@ -46,7 +37,3 @@ class Driver:
     @property
     def packages(self) -> list[str]:
         return self.sets[0].packages
-
-
-def read(data: dict[str, Any]) -> Driver:
-    return Driver(**{**data, "sets": [PackageSet(**one) for one in data["sets"]]})

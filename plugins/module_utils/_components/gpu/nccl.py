@@ -5,27 +5,25 @@ from __future__ import annotations
 import glob
 import os
 import re
-import shutil
 import tempfile
 import zipfile
 from collections.abc import Mapping
 
-from ..._base import files
+from ..._base import files, paths
 from ..._base.commands import must, run, tail
 from ..._base.errors import NodeError
 from ..._platform.debian import apt
+from .. import guard
 from ..proxy import downloads
 from . import libraries
 
 PACKAGES = ("libnccl2", "libnccl-dev")
-HOME = "/opt/ringup/nccl"
-LOADER = "/etc/ld.so.conf.d/000-ringup-nccl.conf"
 _PIP = ("/usr/bin/python3", "-m", "pip", "--disable-pip-version-check", "--no-input")
 
 
 def wheel_in_use() -> str:
-    """Its folder's name, such as nvidia-nccl-cu12-2.27.5."""
-    folder = files.peek(LOADER)
+    """The folder name of the wheel in use, such as nvidia-nccl-cu12-2.27.5, or an empty string."""
+    folder = files.peek(paths.NCCL_LOADER)
     return folder.split("/")[-2] if os.path.exists(f"{folder}/libnccl.so.2") else ""
 
 
@@ -59,8 +57,9 @@ def download_wheel(wheel: str, version: str, index_url: str | None, folder: str)
 
 
 def _unpack(wheel: str, version: str, index_url: str | None, target: str) -> None:
-    files.make_folders(HOME)
-    with tempfile.TemporaryDirectory(dir=HOME, prefix=".ringup-") as work:
+    guard.check_folder(target)
+    files.make_folders(paths.NCCL_WHEELS)
+    with tempfile.TemporaryDirectory(dir=paths.NCCL_WHEELS, prefix=".ringup-") as work:
         download_wheel(wheel, version, index_url, work)
         with zipfile.ZipFile(glob.glob(f"{work}/*.whl")[0]) as archive:
             archive.extractall(work, [name for name in archive.namelist() if name.startswith("nvidia/nccl/")])
@@ -70,27 +69,27 @@ def _unpack(wheel: str, version: str, index_url: str | None, target: str) -> Non
         # Linkers look for the name without a version, which the wheel lacks.
         os.symlink("libnccl.so.2", f"{tree}/lib/libnccl.so")
         must(["chmod", "-R", "u=rwX,go=rX", tree])
-        shutil.rmtree(target, ignore_errors=True)
+        guard.remove_tree(target, ignore_errors=True)
         os.rename(tree, target)
 
 
 def install_wheel(wheel: str, version: str, index_url: str | None, check_mode: bool) -> list[str]:
     name = f"{wheel}-{version}"
-    if wheel_in_use() == name and f"{HOME}/{name}/" in run(["ldconfig", "-p"]).stdout:
+    if wheel_in_use() == name and f"{paths.NCCL_WHEELS}/{name}/" in run(["ldconfig", "-p"]).stdout:
         return []
     if not check_mode:
-        if not os.path.exists(f"{HOME}/{name}/lib/libnccl.so.2"):
-            _unpack(wheel, version, index_url, f"{HOME}/{name}")
-        files.write(LOADER, f"{HOME}/{name}/lib\n")
+        if not os.path.exists(f"{paths.NCCL_WHEELS}/{name}/lib/libnccl.so.2"):
+            _unpack(wheel, version, index_url, f"{paths.NCCL_WHEELS}/{name}")
+        guard.write(paths.NCCL_LOADER, f"{paths.NCCL_WHEELS}/{name}/lib\n")
         must(["ldconfig"])
     return [f"install {wheel} {version}"]
 
 
 def install_packages(version: str, check_mode: bool) -> list[str]:
     done = libraries.install([f"{name}={version}" for name in PACKAGES], check_mode)
-    if os.path.exists(LOADER):
+    if os.path.exists(paths.NCCL_LOADER):
         done.append("stop using NCCL's wheel")
         if not check_mode:
-            os.unlink(LOADER)
+            guard.remove(paths.NCCL_LOADER)
             must(["ldconfig"])
     return done

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from ..._base import paths
 from ..._base.errors import NodeError
 from ..._platform.debian import apt
 from ..config_files import Entry
@@ -27,6 +28,12 @@ class Resolution:
     preferences: list[Entry]
 
 
+def missing_from(chosen: PackageSet, present: Mapping[str, apt.Package], version: str | None) -> list[str]:
+    whole = {name: apt.upstream(one.version) for name, one in present.items() if one.whole}
+    missing = [name for name in chosen.packages if name not in whole or whole[name] != version]
+    return missing + [name for name in chosen.extras if name not in whole]
+
+
 def complete_versions(offers: Sequence[apt.Offer], names: Sequence[str], branch: int) -> list[str]:
     """The versions that all these packages are offered at, the newest first. Fabric Manager may lag."""
     each = ({apt.upstream(one.version) for one in offers if one.name == name} for name in names)
@@ -47,7 +54,7 @@ def _gaps(offers: Sequence[apt.Offer], names: Sequence[str], branch: int) -> str
 
 
 def _origins(source: str, offers: Sequence[apt.Offer]) -> list[str]:
-    """The source's own. Without it, those that may be a mirror of it, or a bundle."""
+    """The source's own origin if apt has it, or else the origins that may be a mirror of it or a bundle."""
     present = {one.origin for one in offers}
     own = present.intersection(_DISTRIBUTIONS if source == "distribution" else [pins.NVIDIA])
     return sorted(own or present - {*_DISTRIBUTIONS, pins.NVIDIA})
@@ -57,7 +64,7 @@ def _fence(origin: str) -> Entry:
     for index in apt.indexes():
         if index.origin == pins.NVIDIA != origin:
             return pins.fence(index)
-    return Entry(pins.FENCE, absent=True)
+    return Entry(paths.DRIVER_FENCE, absent=True)
 
 
 def _old_parts(present: Mapping[str, apt.Package], exact: Mapping[str, str]) -> list[str]:
@@ -69,7 +76,7 @@ def _old_parts(present: Mapping[str, apt.Package], exact: Mapping[str, str]) -> 
 
 
 def _check(transaction: apt.Transaction, offers: Sequence[apt.Offer], version: str) -> None:
-    """`offers` are those of the one origin."""
+    """Refuse a transaction that mixes in a driver package from outside `offers`, or removes another package."""
     offered = {(one.name, one.version) for one in offers}
     for name, exact in transaction.unpacked.items():
         fits = apt.upstream(exact) == version or driver_packages.INDEPENDENT.match(name)
@@ -84,7 +91,9 @@ def _whole(
 ) -> Resolution:
     present, exact = apt.installed(), _exact(offers, version)
     preferences = [pins.pin(set(exact.values())), _fence(offers[0].origin)]
-    specs = [f"{name}={exact[name]}" if name in exact else name for name in chosen.lacking(present, driver.version)]
+    specs = [
+        f"{name}={exact[name]}" if name in exact else name for name in missing_from(chosen, present, driver.version)
+    ]
     first = list(build_needs)
     if driver.version is None:
         pinning = chosen.pinning if any(one.name == chosen.pinning for one in offers) else None
@@ -106,7 +115,7 @@ def _addition(chosen: PackageSet, offers: Sequence[apt.Offer], version: str) -> 
     present = apt.installed()
     revisions = {present[name].version for name in driver_packages.of_version(present, version)}
     exact = _exact(sorted(offers, key=lambda one: one.version not in revisions), version)
-    specs = [f"{name}={exact[name]}" if name in exact else name for name in chosen.lacking(present, version)]
+    specs = [f"{name}={exact[name]}" if name in exact else name for name in missing_from(chosen, present, version)]
     with pins.supposing([pins.pin(revisions or set(exact.values()))]) as options:
         transaction = apt.would_do(specs, options)
     parts = {name: one for name, one in transaction.unpacked.items() if driver_packages.is_driver_part(name, one)}
@@ -147,7 +156,7 @@ def resolve(driver: Driver, build_needs: Sequence[str]) -> Resolution:
     present, reasons = apt.installed(), []
     for chosen, offers in _candidates(driver, apt.offers_matching(driver_packages.FAMILY)):
         place = _PLACES[chosen.source]
-        lacking = chosen.lacking(present, driver.version)
+        lacking = missing_from(chosen, present, driver.version)
         names = [name for name in chosen.packages if name in lacking]
         versions = complete_versions(offers, names, chosen.branch) if names else [driver.version or ""]
         versions = [version for version in versions if driver.version in (None, version)]

@@ -15,11 +15,10 @@ from ..._base.errors import NodeError
 from ..._launch import mpi_prefix
 from ..._platform.debian import apt
 from ..._schedulers.gridengine.cell import Cell
-from .. import config_files
+from .. import config_files, guard
 from ..config_files import Entry
 from ..frameworks import environment
 
-MODULES = "/opt/ringup/modulefiles"
 _PROCESSES = {"master": "sge_qmaster", "exec": "sge_execd"}
 _MODULE = """#%Module1.0
 # Written by ringup.cluster.
@@ -32,8 +31,8 @@ setenv PRTE_MCA_hwloc_default_binding_policy none
 """
 _PROFILE = f"""# Written by ringup.cluster.
 case ":${{MODULEPATH:-}}:" in
-*:{MODULES}:*) ;;
-*) export MODULEPATH="${{MODULEPATH:+$MODULEPATH:}}{MODULES}" ;;
+*:{paths.MODULE_FILES}:*) ;;
+*) export MODULEPATH="${{MODULEPATH:+$MODULEPATH:}}{paths.MODULE_FILES}" ;;
 esac
 """
 
@@ -46,7 +45,7 @@ def install(cell: Cell, master: str, packages: Sequence[str], makes_cell: bool, 
     lacking = apt.lacking(packages)
     if lacking and not check_mode:
         if makes_cell:
-            files.write_state(paths.GRIDENGINE_STATE, paths.GRIDENGINE_FORMAT, own_cell=True)
+            guard.write_state(paths.GRIDENGINE_STATE, paths.GRIDENGINE_FORMAT, own_cell=True)
         answers = {
             "gridengineconfig": "boolean true",
             "gridenginecell": f"string {cell.name}",
@@ -60,13 +59,13 @@ def install(cell: Cell, master: str, packages: Sequence[str], makes_cell: bool, 
 
 
 def start(daemon: str, check_mode: bool) -> list[str]:
-    """`master` or `exec`."""
+    """Start the daemon `master` or `exec`, unless it runs."""
     if run(["pgrep", "-x", _PROCESSES[daemon]]).ok:
         return []
     if not check_mode:
         must(["systemctl", "daemon-reload"])
         must(["systemctl", "enable", f"gridengine-{daemon}"])
-        # systemd takes an init script that once ran for a service that runs.
+        # `start` would do nothing: systemd counts an init script as active even after its daemon has died.
         must(["systemctl", "restart", f"gridengine-{daemon}"], 300)
     return [f"start gridengine-{daemon}"]
 
@@ -89,7 +88,7 @@ def stop(daemon: str, check_mode: bool) -> list[str]:
 
 
 def raise_limits(nofile: int, memlock_kib: int | None, check_mode: bool) -> list[str]:
-    """Jobs inherit the limits of a daemon that runs already. In execd_params they would be multiplied by the slots."""
+    """Raise the running sge_execd's limits, which jobs inherit. execd_params would multiply them by the slots."""
     memlock = resource.RLIM_INFINITY if memlock_kib is None else memlock_kib * 1024
     steps = []
     for pid in map(int, run(["pgrep", "-x", "sge_execd"]).stdout.split()):
@@ -108,8 +107,11 @@ def _size(limit: int) -> float:
 
 
 def check_submissions(cell: Cell, script: str, check_mode: bool) -> list[str]:
-    """The script lies beside the file that names it, since other submit hosts may share that folder."""
-    entries = [Entry(cell.check, content=script, mode="0755"), Entry(cell.requests, block=f"-jsv {cell.check}")]
+    """Install the submission verifier beside sge_request, so that hosts which share that folder find both."""
+    entries = [
+        Entry(cell.check, content=script, mode="0755", program=True),
+        Entry(cell.requests, block=f"-jsv {cell.check}"),
+    ]
     return [f"write {change.path}" for change in config_files.apply(entries, check_mode)]
 
 
@@ -128,15 +130,24 @@ def mpi_lines(prefix: str) -> str:
 
 
 def module_files(prefix: str | None, check_mode: bool) -> list[str]:
-    """In Tcl, which Environment Modules and Lmod both read."""
+    """Write a module file for each framework, in Tcl, which Environment Modules and Lmod both read."""
     names = list(environment.installed())
     mpi = mpi_lines(prefix) if prefix else ""
-    entries = [Entry(f"{MODULES}/horovod/{name}", content=_MODULE.format(name=name) + mpi) for name in names]
+    entries = [
+        Entry(f"{paths.MODULE_FILES}/horovod/{name}", content=_MODULE.format(name=name) + mpi, program=True)
+        for name in names
+    ]
     if default := files.read_state(paths.FRAMEWORKS_STATE, paths.FRAMEWORKS_FORMAT).get("default"):
-        entries.append(Entry(f"{MODULES}/horovod/.version", content=f'#%Module1.0\nset ModulesVersion "{default}"\n'))
+        entries.append(
+            Entry(
+                f"{paths.MODULE_FILES}/horovod/.version",
+                content=f'#%Module1.0\nset ModulesVersion "{default}"\n',
+                program=True,
+            )
+        )
     entries += [
-        Entry(f"{MODULES}/horovod", only=[*names, ".version"]),
-        Entry(paths.MODULES_PROFILE, content=_PROFILE),
+        Entry(f"{paths.MODULE_FILES}/horovod", only=[*names, ".version"]),
+        Entry(paths.MODULES_PROFILE, content=_PROFILE, program=True),
     ]
     return [f"write {change.path}" for change in config_files.apply(entries, check_mode)]
 

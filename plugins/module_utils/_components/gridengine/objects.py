@@ -23,7 +23,7 @@ def _short(names: str) -> set[str]:
 
 
 def same(have: str | None, wanted: str) -> bool:
-    """The cell reorders lists, and writes host names in full."""
+    """Whether two values mean the same. The cell reorders lists, and writes host names in full."""
 
     def words(text: str) -> list[str]:
         return sorted(
@@ -48,7 +48,7 @@ class Editor:
         return parse(told.stdout) if told.ok else {}
 
     def ensure(self, kind: str, name: str, wanted: Fields, rest: Fields, have: Fields | None = None) -> None:
-        """`rest` completes a new object."""
+        """Add or change an object so that it has the `wanted` fields. `rest` gives a new object its other fields."""
         have = self.show(f"-s{kind}", name) if have is None else have
         if all(same(have.get(field), value) for field, value in wanted.items()):
             return
@@ -68,7 +68,9 @@ class Editor:
             ):
                 message = f"The queue {queue} has a parallel environment {name} already. Rename that one"
                 raise NodeError(message, finding="gridengine")
-        for name, wanted in () if QUEUE in queues else environments.items():
+        if QUEUE in queues:
+            return
+        for name, wanted in environments.items():
             if (have := self.show("-sp", name)) and not all(same(have.get(key), one) for key, one in wanted.items()):
                 raise NodeError(f"The cell has another parallel environment {name}. Rename it", finding="gridengine")
 
@@ -80,7 +82,7 @@ class Editor:
             self.ensure("e", name, {"hostname": name}, dict.fromkeys(_HOST_FIELDS.split(), "NONE"), {})
 
     def own_cell(self, members: Sequence[str]) -> None:
-        """Only where we have made the cell."""
+        """Set the global settings and drop former members. Call this only for a cell that we made."""
         # Debian's group `users` is 100.
         self.ensure("conf", "global", {"min_gid": "100"}, {})
         self.ensure("sconf", "scheduler", {"flush_submit_sec": "1", "flush_finish_sec": "1"}, {}, self.show("-ssconf"))

@@ -77,7 +77,7 @@ def _secure(proxy: SplitResult, host: str, port: int, authority: str | None) -> 
 
 
 def check(url: str, authority: str | None, wanted: Sequence[str], bypass: Sequence[str]) -> None:
-    """It asks only for what the install will fetch: the `wanted` URLs, and the node's own package sources."""
+    """Try the proxy, only with what the install will fetch: the `wanted` URLs and the node's package sources."""
     proxy = urlsplit(url)
     known = [*wanted, pip_config.of_root().get("index-url", ""), *(source.uri for source in apt_sources.site_sources())]
     targets = [one for one in map(urlsplit, known) if one.scheme in ("http", "https") and one.hostname not in bypass]

@@ -12,7 +12,7 @@ SYSTEM_CERTIFICATES = "/etc/ssl/certs/ca-certificates.crt"
 
 
 def variables() -> dict[str, str]:
-    """A proxy that the environment has already is kept."""
+    """The variables for the bundle or for our proxy. A proxy that is already in the environment is kept."""
     if os.path.exists(paths.BUNDLE_APT):
         return {"APT_CONFIG": paths.BUNDLE_APT, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": f"{paths.BUNDLE}/files"}
     state = files.read_state(paths.PROXY_STATE, paths.PROXY_FORMAT) if files.peek(paths.PROXY_STATE) else {}

@@ -23,7 +23,9 @@ def local_paths(settings: Mapping[str, str]) -> list[str]:
     """The local folders and files that the settings take packages from."""
     paths = set()
     for key, value in settings.items():
-        for word in value.split() if key in ("find-links", "index-url", "extra-index-url", "constraint") else ():
+        if key not in ("find-links", "index-url", "extra-index-url", "constraint"):
+            continue
+        for word in value.split():
             path = urlsplit(word).path if word.startswith("file:") else word
             if os.path.isabs(path) and os.path.exists(path):
                 # A local index links to files that lie beside its simple/ folder.

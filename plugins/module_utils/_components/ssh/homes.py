@@ -9,7 +9,7 @@ from collections.abc import Collection, Iterator, Mapping
 
 from ..._base import files, paths
 from ..._survey.accounts import network_source
-from .. import config_files
+from .. import config_files, guard
 from ..config_files import Change, Entry
 
 
@@ -47,11 +47,12 @@ def _write(name: str, path: str, block: str, addresses: Collection[str], check_m
         if block and not check_mode:
             files.make_folders(os.path.dirname(path), 0o700)
         block = merged_block(files.split_block(files.read(path) or "", path)[1] or "", block, addresses)
-        return config_files.apply([Entry(path, block=block, mode="0600")], check_mode)
+        # The site's sshd decides the file's name, so no footprint can list it.
+        return config_files.apply([Entry(path, block=block, mode="0600")], check_mode, also_allowed=[path])
 
 
 def leave(addresses_if_shared: Collection[str] | None, check_mode: bool) -> list[Change]:
-    """Withdraw our lines. From a home on a file server only those of some addresses, if these are given."""
+    """Withdraw our lines. With `addresses_if_shared`, a home on a file server loses only those addresses' lines."""
     state = files.read_state(paths.HOMES_STATE, paths.HOMES_FORMAT)
     changes, mounts = [], files.peek("/proc/self/mountinfo")
     for name, path in state.get("files", {}).items():
@@ -65,7 +66,7 @@ def apply(
 ) -> list[Change]:
     """Write `blocks`, by user, to `key_files`, and withdraw our lines from the files that are not listed any more.
 
-    A user who has a file but no block shares that home with a node that writes it.
+    A user who is in `key_files` but not in `blocks` has a shared home, which another node writes.
     """
     state = files.read_state(paths.HOMES_STATE, paths.HOMES_FORMAT)
     earlier, addresses = state.get("files", {}), {*state.get("addresses", []), *members}
@@ -76,7 +77,7 @@ def apply(
     for name, block in blocks.items():
         changes += _write(name, key_files[name], block, addresses, check_mode)
     if key_files and not check_mode and (earlier, state.get("addresses")) != (key_files, members):
-        files.write_state(paths.HOMES_STATE, paths.HOMES_FORMAT, files=dict(key_files), addresses=members)
+        guard.write_state(paths.HOMES_STATE, paths.HOMES_FORMAT, files=dict(key_files), addresses=members)
     elif state and not key_files and not check_mode:
-        os.unlink(paths.HOMES_STATE)
+        guard.remove(paths.HOMES_STATE)
     return changes

@@ -10,13 +10,14 @@ import time
 from ..._base import files, paths
 from ..._base.commands import must
 from ..._base.errors import NodeError
+from .. import guard
 
 
 def _restart_in_container() -> None:
-    """The container's first process starts it again whenever it has ended."""
+    """End the sshd and wait: the container's first process starts it again."""
     with contextlib.suppress(ValueError, OSError):
         pid = int(files.peek(paths.SSHD_PID))
-        files.remove(paths.SSHD_PID)
+        guard.remove(paths.SSHD_PID)
         if paths.SSHD_CONFIG in files.peek(f"/proc/{pid}/cmdline"):
             os.kill(pid, signal.SIGTERM)
     deadline = time.monotonic() + 20

@@ -10,18 +10,19 @@ import tempfile
 
 from ..._base import files
 from ..._base.commands import must
+from .. import guard
 
 _PUBLIC_KEY = re.compile(r"((?:ssh|ecdsa)-[\w@.-]+ [A-Za-z0-9+/]+={0,2})(?:\s|$)")
 
 
 def bare(line: str) -> str:
-    """Type and key, without the comment; nothing if the line is no public key."""
+    """A public key's type and data without its comment, or an empty string if the line is no public key."""
     match = _PUBLIC_KEY.match(line)
     return match[1] if match else ""
 
 
 def public_half(path: str, uid: int) -> str:
-    """The public key of a pair that is whole and that only its owner can read; else nothing."""
+    """The public key, or an empty string unless both halves exist and only the owner can read the private one."""
     try:
         info = os.stat(path)
     except OSError:
@@ -35,6 +36,7 @@ def ensure(path: str, owner: str, anew: bool = False) -> str:
 
     A key that had the wrong owner or mode may have been read by others, so it is replaced and not repaired.
     """
+    guard.check(path)
     user = pwd.getpwnam(owner)
     if anew or not public_half(path, user.pw_uid):
         files.make_folders(os.path.dirname(path))
@@ -44,8 +46,7 @@ def ensure(path: str, owner: str, anew: bool = False) -> str:
             os.chmod(draft, 0o600)
             os.chown(draft, user.pw_uid, user.pw_gid)
             # In this order an interruption leaves no private key, never a pair that does not match.
-            if os.path.lexists(path):
-                os.unlink(path)
-            files.write(f"{path}.pub", files.peek(f"{draft}.pub") + "\n", 0o644)
+            guard.remove(path)
+            guard.write(f"{path}.pub", files.peek(f"{draft}.pub") + "\n", 0o644)
             os.replace(draft, path)
     return public_half(path, user.pw_uid)

@@ -9,10 +9,12 @@ import socket
 from collections.abc import Callable, Mapping, Sequence
 from ipaddress import ip_address
 
-from ..._base.files import peek, split_block
+from ..._base import paths
+from ..._base.files import peek, read, split_block
 from ..._base.parallel import within
+from .. import config_files
 
-HOSTS = "/etc/hosts"
+HOSTS = paths.HOSTS
 _LOOKUP_SECONDS = 10
 _TRY_AGAIN = 2
 
@@ -40,7 +42,7 @@ def _ask(question: str) -> list[str] | None:
 
 
 def ask_directories(questions: Sequence[str]) -> dict[str, list[str]]:
-    """Ask DNS and the like, and not the hosts file, where our own block would answer. It holds for this process."""
+    """Ask DNS and the like. The hosts file, where our own block would answer, is switched off for this process."""
     configured = re.search(r"^hosts:(.*)", peek("/etc/nsswitch.conf"), re.MULTILINE)
     services = [
         one for one in (configured[1].split() if configured else ["dns"]) if one in ("dns", "nis", "ldap", "sss")
@@ -99,3 +101,8 @@ def hosts_block(members: Mapping[str, Sequence[str]], text: str, resolver: Resol
         if free:
             lines.append(f"{address} {' '.join(free)}\n")
     return "".join(lines)
+
+
+def apply(members: Mapping[str, Sequence[str]], check_mode: bool) -> list[config_files.Change]:
+    block = hosts_block(members, read(HOSTS) or "")
+    return config_files.apply([config_files.Entry(HOSTS, block=block, first=True, keep_copy=True)], check_mode)

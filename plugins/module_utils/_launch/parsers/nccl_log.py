@@ -56,7 +56,7 @@ class DebugFile:
             return list(self._messages)
 
     def count_anew(self) -> None:
-        """After a stage that went well, so that its harmless warnings do not crowd out those of a later fault."""
+        """Reset the limit after a stage that went well, so that harmless warnings do not crowd out a later fault's."""
         self.pass_on_warnings()
         with self._lock:
             self._messages.clear()

@@ -10,7 +10,7 @@ from enum import IntEnum
 
 from ..allreduce import Allreduce, Row, average_busbw
 
-_INVISIBLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|[\0\ufeff]")
+_INVISIBLE = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]|\0")
 _CLOCK = r"(?:\d{4}[-/]\d\d[-/]\d\d[T ]|(?:[A-Z][a-z]{2} +){1,2}\d\d? )?\d\d:\d\d:\d\d(?:[.,]\d+)?(?:Z|[+-]\d\d:?\d\d)?"
 _TIME = re.compile(rf"^\s*(?:\[(?:{_CLOCK}(?: \d{{4}})?| *\d+\.\d+)\]|{_CLOCK}|\d{{10}}\.\d+)(?::| \|)?")
 _MPIRUN_TAG = re.compile(r"\[((?:[^\s\[\],]+,)?\d+)\](?:\[[^\[\]]*\])?<std(?:out|err)>:")
@@ -121,7 +121,7 @@ class _Run:
         return (row.type, row.operation) != (last.type, last.operation) or row.size > last.size or not last.size
 
     def mean_busbw(self) -> float:
-        """What the footer should say: it spans both halves."""
+        """The average that the footer should show, which covers the out-of-place and the in-place half."""
         return sum(float(half.busbw) for row in self.rows for half in row.halves) / max(2 * len(self.rows), 1)
 
 
@@ -199,7 +199,10 @@ class _Reader:
             self._heading(stream, line)
 
     def _before(self, stream: str, stage: _Stage) -> list[_Run]:
-        """Runs printed at once take turns. One that is silent since the newest began may be dead, and comes last."""
+        """The stream's runs that have not reached `stage`, the likeliest owner of the next line first.
+
+        Concurrent runs print in turn. A run that has been silent since the newest began may be dead, and comes last.
+        """
         runs = [run for run in self.runs if run.stream == stream and run.stage < stage]
         live = [run for run in runs if run.last_line >= runs[-1].first_line]
         silent = [run for run in reversed(runs) if run.last_line < runs[-1].first_line]
@@ -291,7 +294,7 @@ class _Reader:
         # Any rank may report a failure, but only the first prints the table.
         runs = [run for run in self.runs if run.stream == stream] or self.runs
         suspects = [run for run in runs if run.stage < _Stage.AVERAGE] or runs[-1:]
-        # Among several, the one that failed shows itself by having no footer.
+        # With several suspects none is marked: the one that failed will lack its footer, and so be incomplete.
         if len(suspects) == 1:
             suspects[0].failed = True
 
@@ -342,11 +345,13 @@ def _type_size(kind: str) -> int:
     if kind in _TYPES:
         return _TYPES[kind][0]
     bits = re.search(r"\d+", kind)
-    return int(bits[0]) // 8 if bits else 1 if kind == "char" else 4
+    if bits:
+        return int(bits[0]) // 8
+    return 1 if kind == "char" else 4
 
 
 def _members(run: _Run) -> dict[int, _Rank]:
-    """NCCL_TESTS_SPLIT makes separate groups, and no all-reduce crosses from one to another."""
+    """The ranks of the first group. NCCL_TESTS_SPLIT makes groups that each run their own all-reduce."""
     ranks = sorted(run.ranks.items())
     return {number: rank for number, rank in ranks if rank.group == ranks[0][1].group}
 
@@ -392,7 +397,7 @@ def _is_allreduce(run: _Run) -> bool:
 
 
 def _wrong(run: _Run, ranks: int) -> list[int | None]:
-    """For each row. The old error column holds no count, so there a half that is too far off counts as 1."""
+    """The wrong values in each row. Old versions print no count, so a half that is too far off counts as 1."""
     if not run.error_column and not any(row.has_deltas or "0e+00" in row.halves[0].check for row in run.rows):
         return [int(sum(row.checks)) if row.checks else None for row in run.rows]
     excess = [[_excess(delta, row.type, ranks) for delta in row.checks] for row in run.rows]

@@ -17,7 +17,7 @@ def _digest(arrays: list[Any]) -> str:
 
 
 class _Horovod:
-    """Both the world and the back end of a sweep."""
+    """It implements both of the sweep's protocols, Group and Backend."""
 
     def __init__(self, module: str, max_bytes: int) -> None:
         self.hvd = importlib.import_module(module)
@@ -71,7 +71,7 @@ class Pytorch(_Horovod):
         return tensor.detach().cpu().numpy()
 
     def close(self) -> dict[str, Any]:
-        """Each rank starts from its own weights and sees its own data, so only Horovod can make them agree."""
+        """Train a few steps. Each rank has its own weights and data, so they end up equal only if Horovod works."""
         torch, nn = self.torch, self.torch.nn
         torch.manual_seed(self.rank)
         model = nn.Sequential(nn.Linear(32, 64), nn.ReLU(), nn.Linear(64, 4)).to(self.device)
@@ -102,7 +102,7 @@ class Tensorflow(_Horovod):
         return tensor.numpy()
 
     def close(self) -> dict[str, Any]:
-        """Through `fit`, since that is where a Keras that Horovod cannot drive goes wrong in silence."""
+        """Train a few steps with `fit`, where an incompatible Keras skips the all-reduce without an error."""
         keras, hvd = self.tf.keras, importlib.import_module("horovod.tensorflow.keras")
         self.tf.random.set_seed(self.rank)
         model = keras.Sequential([keras.layers.Dense(64, "relu", input_shape=(32,)), keras.layers.Dense(4)])

@@ -27,7 +27,7 @@ class World:
     """MPI_COMM_WORLD. An MPI error aborts the job, as it does by default in every MPI program."""
 
     def __init__(self, folders: Sequence[str]) -> None:
-        # Open MPI's plugins look for its symbols in the global scope. So do we, to get what a job would get.
+        # Open MPI's plugins need its symbols in the global scope. Calling through it also honours LD_PRELOAD.
         ctypes.CDLL(find_library(SONAME, folders), mode=ctypes.RTLD_GLOBAL)
         self._lib = ctypes.CDLL(None)
         self._comm = self._handle("comm_world")
@@ -61,7 +61,7 @@ class World:
 
 
 def meet(folders: Sequence[str]) -> None:
-    """The least that makes ranks connect to each other."""
+    """Make the ranks connect to each other, with one barrier."""
     world = World(folders)
     world.barrier()
     world.close()

@@ -66,7 +66,7 @@ class NcclBackend:
         self._log.count_anew()
         free, total = c_size_t(), c_size_t()
         self._cuda("cuMemGetInfo_v2", byref(free), byref(total))
-        # Two buffers, and room for NCCL's own, on the rank that has least.
+        # A third of the least free memory of any rank: two buffers of ours, and room for NCCL's.
         room = int(-world.largest(-free.value)) // 3
         self.max_bytes = min(max_bytes, 1 << max(4, room.bit_length() - 1))
         self._send, self._receive = c_uint64(), c_uint64()
@@ -82,7 +82,7 @@ class NcclBackend:
         self._cuda("cuStreamCreate", byref(self._stream), 1)
 
     def _watch(self) -> None:
-        """The rank may be stuck in NCCL, or be killed when a peer fails, so nothing can wait for its end."""
+        """Pass on warnings as they come, since the rank may hang in NCCL or be killed before it can report them."""
         told = False
         while True:
             time.sleep(_WATCH_SECONDS)

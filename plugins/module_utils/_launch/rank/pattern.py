@@ -22,13 +22,13 @@ def _tile(values: list[int]) -> bytes:
 
 
 def inputs(rank: int, world: int, salt: int) -> bytes:
-    """What a rank's buffer repeats."""
+    """The tile that a rank's input buffer is filled with."""
     size = period(world)
     return _tile([(at + salt) % size + rank % size + 1 for at in range(size)])
 
 
 def sums(world: int, salt: int) -> bytes:
-    """What the result must repeat."""
+    """The tile that a correct result is filled with."""
     size = period(world)
     of_ranks = sum(rank % size + 1 for rank in range(world))
     return _tile([world * ((at + salt) % size) + of_ranks for at in range(size)])

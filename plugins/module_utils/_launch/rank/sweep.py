@@ -70,7 +70,7 @@ def _measure(world: Group, backend: Backend, size: int, salt: int, repeats: int)
     handling = time.perf_counter() - start - first
     if wrong:
         say("wrong", rank=world.rank, bytes=size, count=wrong)
-    # The first pass also sets up connections, so it stands only where it is long enough for that not to matter.
+    # The first pass includes setting up connections, so its time is used only if it is long enough to hide that.
     if repeats or first < 10 * _SECONDS_PER_SIZE:
         filling = min(_MOST_REPEATS, int(_SECONDS_PER_SIZE / max(first, 1e-7)))
         seconds = _timed(world, backend, size, max(1, repeats, filling))
@@ -95,7 +95,7 @@ def arm_deadline(seconds: int) -> None:
 
 
 def _pulse(host: str, seconds: float) -> None:
-    """A rank that waits for a peer keeps saying so. One that is frozen, or whose node is, falls silent."""
+    """Send heartbeats from a thread. They tell a rank that waits for a peer from one that is frozen."""
 
     def beat() -> None:
         while True:
@@ -117,7 +117,7 @@ def main(
     # The launch has used some of the time before any rank began.
     deadline = time.monotonic() + 0.8 * seconds - 2
     host = socket.gethostname()
-    # Before mpirun is killed, so that NCCL's account of a hang gets out.
+    # Give up before mpirun is killed, so that NCCL's warnings about a hang are still reported.
     give_up = time.monotonic() + 0.9 * seconds - 1
     say("started", host=host, pid=os.getpid())
     _pulse(host, max(1, seconds / 12))

@@ -23,7 +23,10 @@ def resnet101(nn: Any) -> Any:
             super().__init__()
             layers = [*convolution(inputs, width, 1), nn.ReLU(), *convolution(width, width, 3, stride), nn.ReLU()]
             self.main = nn.Sequential(*layers, *convolution(width, 4 * width, 1))
-            self.skip = nn.Sequential(*([] if inputs == 4 * width else convolution(inputs, 4 * width, 1, stride)))
+            if inputs == 4 * width:
+                self.skip = nn.Sequential()
+            else:
+                self.skip = nn.Sequential(*convolution(inputs, 4 * width, 1, stride))
 
         def forward(self, images: Any) -> Any:
             return (self.main(images) + self.skip(images)).relu()
@@ -56,11 +59,12 @@ def main(gpus: bool, horovod: bool, steps: int, seconds: int) -> None:
         torch.cuda.set_device(device)
         torch.backends.cudnn.benchmark = True
     else:
-        # The same for one process as for many, or the efficiency would compare unlike things.
+        # One thread however many ranks share the node, so that the scaling efficiency compares like with like.
         torch.set_num_threads(1)
     model = (resnet101 if gpus else small_model)(torch.nn).to(device)
     optimizer = torch.optim.SGD(model.parameters(), lr=0.01)
-    optimizer = _join(model, optimizer) if horovod else optimizer
+    if horovod:
+        optimizer = _join(model, optimizer)
     batch, side = 32, 224 if gpus else 64
     stored = torch.randint(256, (batch, 3, side, side), dtype=torch.uint8, pin_memory=gpus)
     labels = torch.randint(1000, (batch,), device=device)

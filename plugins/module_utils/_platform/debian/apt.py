@@ -139,7 +139,7 @@ def update() -> str:
     deadline = time.monotonic() + _LOCK_SECONDS
     while True:
         outcome = run([*_APT_GET, "update"], 900, env=_environment())
-        # apt's own patience covers only dpkg's lock, not that of the lists.
+        # DPkg::Lock::Timeout covers only dpkg's lock, not that of the lists.
         if "Could not get lock" not in outcome.stderr or time.monotonic() > deadline:
             return "apt-get update did not end." if outcome.timed_out else tail(outcome.stderr)
         time.sleep(3)
@@ -176,9 +176,9 @@ def download(specs: Sequence[str], options: Sequence[str] = ()) -> None:
 
 
 def _record(specs: Sequence[str], options: Sequence[str] = ()) -> None:
-    """A package of which settings are left is the site's: purging it would lose them."""
+    """Record what the install will add, except packages that have left settings here: a purge would delete those."""
     known = set(re.findall(r"(?m)^Package: (.*)\n(?:.+\n)*?Status: .* (?!not-installed)\S+$", peek(STATUS)))
-    # The install itself says why it is impossible.
+    # If the simulation fails, the install that follows reports why.
     with contextlib.suppress(NodeError):
         added = set(would_do(specs, options).unpacked) - known
         installed_record.note(added=added, asked=(spec.partition("=")[0] for spec in specs))
@@ -200,12 +200,14 @@ def lacking(names: Iterable[str]) -> list[str]:
 
 
 def ensure(names: Iterable[str]) -> list[str]:
-    """Install those that are lacking, removing nothing and moving nothing that is held. Returns them."""
+    """Install the missing packages and return their names. No package is removed, and no held one changes."""
     if missing := lacking(names):
         finish_interrupted()
         complaints = update()
         _record(missing)
-        command = [*_APT_GET, "install", "--no-install-recommends", "--no-remove", *missing]
+        # Without Pattern-Only, apt takes an unknown name with a dot or a plus for a regular expression.
+        flags = ["--no-install-recommends", "--no-remove", "-oAPT::Cmd::Pattern-Only=true"]
+        command = [*_APT_GET, "install", *flags, *missing]
         outcome = run(command, _INSTALL_SECONDS, env=_environment())
         if not outcome.ok:
             raise NodeError(f"apt cannot install {', '.join(missing)}: {tail(outcome.stderr, 4)} {complaints}".strip())
@@ -213,7 +215,7 @@ def ensure(names: Iterable[str]) -> list[str]:
 
 
 def download_all(specs: Sequence[str], folder: str) -> None:
-    """With all that they depend on, as for a system that has nothing."""
+    """Download packages with all their dependencies, as if nothing were installed."""
     os.makedirs(f"{folder}/partial", exist_ok=True)
     download(specs, [*EMPTY_SYSTEM, f"-oDir::Cache::archives={folder}"])
 

@@ -30,8 +30,9 @@ def archive(
     tar, settings = os.path.join(folder, "root.tar"), os.path.join(folder, "apt.conf")
     with open(settings, "w", encoding="utf-8") as out:
         out.write(apt_settings)
-    command = ["mmdebstrap", *OPTIONS, f"--include={packages}", f"--aptopt={settings}", suite, tar, "-"][
-        : None if sources else -1
-    ]
+    command = ["mmdebstrap", *OPTIONS, f"--include={packages}", f"--aptopt={settings}", suite, tar]
+    if sources:
+        # mmdebstrap then reads them from its input.
+        command.append("-")
     must(command, 1800, stdin="".join(f"{line}\n" for line in sources), env=env)
     return tar

@@ -19,7 +19,7 @@ def running() -> str:
 
 
 def is_own() -> bool:
-    """A container runs on its host's kernel, and has no modules for it."""
+    """Whether the running kernel is this system's own. A container runs on its host's, and has no modules for it."""
     return os.path.isdir(f"{MODULES}/{running()}")
 
 

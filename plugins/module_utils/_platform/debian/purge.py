@@ -1,4 +1,4 @@
-"""Taking back the holds and the packages that the ledger lists."""
+"""Taking back the holds and the packages that our record lists."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from ..._base.errors import NodeError
 from .. import installed_record
 from . import apt
 
-# Whoever installed it, somebody may have come to log in through it.
+# Even if we installed it, an administrator may now depend on it to log in.
 _ALWAYS_KEPT = {"openssh-server"}
 
 
@@ -24,11 +24,13 @@ def release_holds(check_mode: bool) -> list[str]:
     if not check_mode:
         apt.release(names)
         installed_record.write(replace(record, held=[]))
-    return [f"release the hold on {', '.join(names)}"] * bool(names)
+    if not names:
+        return []
+    return [f"release the hold on {', '.join(names)}"]
 
 
 def unneeded(names: Collection[str], status: str) -> list[str]:
-    """Those that no other package depends on. apt is asked, about a system in which only these are dispensable."""
+    """The `names` that no other package needs, found by simulating autoremove with only them marked automatic."""
     stanzas = [dict(re.findall(r"(?m)^(Package|Architecture): (.*)$", one)) for one in status.split("\n\n")]
     native = must(["dpkg", "--print-architecture"]).strip()
     marks = "".join(
@@ -51,17 +53,19 @@ def unneeded(names: Collection[str], status: str) -> list[str]:
 
 
 def _stop_services(names: Iterable[str]) -> None:
-    """apt runs with systemd out of the packages' reach, so they cannot stop their own."""
+    """Stop the packages' services. We run apt with SYSTEMD_OFFLINE, so their own scripts cannot."""
+    if not os.path.isdir("/run/systemd/system"):
+        return
     listed = run(["dpkg-query", "--listfiles", *names], 120).stdout
     units = re.findall(
         r"(?m)^(?:/etc/init\.d/([\w.-]+)|.*/systemd/system/([\w.-]+\.(?:service|socket|timer)))$", listed
     )
-    for unit in sorted({script or unit for script, unit in units}) if os.path.isdir("/run/systemd/system") else ():
+    for unit in sorted({script or unit for script, unit in units}):
         run(["systemctl", "stop", unit], 120)
 
 
 def purge(spare: str, check_mode: bool) -> list[str]:
-    """All that we added, but for those whose name starts with `spare`, and what the site has come to want."""
+    """Purge the packages that we added, except names that start with `spare` and those the site needs or marked."""
     record, present = installed_record.read(), apt.installed()
     ours = {name for name in record.added if name in present}
     if not ours:
@@ -77,4 +81,6 @@ def purge(spare: str, check_mode: bool) -> list[str]:
             if not (outcome := apt.purge(names)).ok:
                 raise NodeError(f"apt cannot remove the packages: {tail(outcome.stderr, 4)} Mend that, and run again.")
         installed_record.write(installed_record.Ledger())
-    return [f"purge {', '.join(names)}"] * bool(names)
+    if not names:
+        return []
+    return [f"purge {', '.join(names)}"]

@@ -38,6 +38,11 @@ class Cell:
         return f"{self.common}/ringup-jsv"
 
     @property
+    def master(self) -> str:
+        """The master's host name. Empty if the cell does not exist on this node."""
+        return files.peek(f"{self.common}/act_qmaster")
+
+    @property
     def variables(self) -> dict[str, str]:
         ports = re.findall(r"(SGE_(?:QMASTER|EXECD)_PORT)=(\d+)", files.peek(f"{self.common}/settings.sh"))
         return {"SGE_ROOT": self.root, "SGE_CELL": self.name, "SGE_SINGLE_LINE": "1", **dict(ports)}
@@ -61,19 +66,19 @@ class Cell:
         return told.stdout
 
     def queues(self) -> set[str]:
-        """Not by qconf, which answers only on an admin host."""
+        """The names of the cell's queues. It asks qstat, because qconf answers only on an admin host."""
         told = run([self.program("qstat"), "-g", "c"], 60, env=self.variables)
         return {line.split()[0] for line in told.stdout.splitlines()[2:] if line.strip()} if told.ok else set()
 
     def broken_hosts(self) -> list[str]:
-        """Those of our queue whose daemon is silent, or that an error has closed."""
+        """The hosts of our queue that the master cannot reach, or that are in the error state."""
         told = run(
             [self.program("qstat"), "-f", "-qs", "uE", "-q", QUEUE], 20, env={**self.variables, "SGE_LONG_QNAMES": "-1"}
         )
         return re.findall(rf"(?m)^{re.escape(QUEUE)}@([^\s.]+)", told.stdout)
 
     def without_daemon(self, hosts: Iterable[str]) -> list[str]:
-        """The master may take minutes to miss an execution daemon. Its closed port shows at once."""
+        """The hosts on which the execution daemon's port is closed. The master may take minutes to notice."""
         given = self.variables.get("SGE_EXECD_PORT")
 
         def refuses(host: str) -> bool:
@@ -85,8 +90,10 @@ class Cell:
 
         return sorted(host for host, refused in within(10, refuses, hosts).items() if refused)
 
+    def runs_jobs(self) -> bool:
+        """Whether a job is running on this node. Each has a shepherd process."""
+        return bool(self.master) and any(files.peek(f"/proc/{pid}/comm") == "sge_shepherd" for pid in process_ids())
+
     def survey(self) -> GridEngine:
-        master = files.peek(f"{self.common}/act_qmaster")
-        busy = bool(master) and any(files.peek(f"/proc/{pid}/comm") == "sge_shepherd" for pid in process_ids())
         has_modules = any(glob.glob(f"/etc/profile.d/*{name}*.sh") for name in ("lmod", "modules"))
-        return GridEngine(master, busy, has_modules)
+        return GridEngine(self.master, self.runs_jobs(), has_modules)

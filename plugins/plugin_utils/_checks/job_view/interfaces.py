@@ -14,8 +14,10 @@ from ..._diagnosis.advice import site_or
 from ..._diagnosis.findings import Finding, drift, error, listing, warning
 from ..._plan.model import Plan
 from ..._plan.network import address_of, selector, subnet_of, usable_interfaces
+from ..launches.results import sweeps
 from ..observations import Observations
 from .mca import conflicts, may_avoid_tcp
+from .results import examined
 
 _MPI_EXCLUDES = "127.0.0.1/8,sppp"
 
@@ -55,7 +57,7 @@ def _matches_nothing(host: str, setting: str, fix: str) -> Finding:
 
 def _mpi(seen: Observations, plan: Plan, sound: dict[str, list[Interface]]) -> Iterator[Finding]:
     holders = Counter(address_of(one) for host in plan.nodes for one in seen.nodes[host].survey.interfaces)
-    for host, view in seen.views.items():
+    for host, view in examined(seen).views.items():
         if not view.mpi_parameters:
             continue
         chosen, survey = mpi_choice(view, seen.nodes[host].survey.interfaces), seen.nodes[host].survey
@@ -65,7 +67,8 @@ def _mpi(seen: Observations, plan: Plan, sound: dict[str, list[Interface]]) -> I
         fix = "Run site, and take btl_tcp_if_include out of the job user's own settings." if plan.proof.managed else fix
         setting = f"btl_tcp_if_include = {view.mpi_parameters.get('btl_tcp_if_include')}"
         place = view.mpi_places.get("btl_tcp_if_include")
-        setting += f" in {place}" if place else ""
+        if place:
+            setting += f" in {place}"
         if not chosen:
             yield _matches_nothing(host, setting, fix)
         elif bad := [one for one in chosen if one not in sound[host]]:
@@ -80,7 +83,7 @@ def _mpi(seen: Observations, plan: Plan, sound: dict[str, list[Interface]]) -> I
 
 def _nccl(seen: Observations, plan: Plan, sound: dict[str, list[Interface]]) -> Iterator[Finding]:
     subnets = []
-    for host, view in seen.views.items():
+    for host, view in examined(seen).views.items():
         node, interfaces = plan.nodes[host], seen.nodes[host].survey.interfaces
         value, place = view.settings.get("NCCL_SOCKET_IFNAME", ["", "/etc/nccl.conf"])
         fix = f"Set NCCL_SOCKET_IFNAME=={node.interface} in {place}, above any other such line."
@@ -99,7 +102,7 @@ def _nccl(seen: Observations, plan: Plan, sound: dict[str, list[Interface]]) -> 
             yield make("nccl-wrong-nic", [host], f"NCCL would use {listing(bad)}, which peers cannot reach.", fix)
         else:
             subnets.append((host, subnet_of(chosen[0])))
-    routed = any(one.allreduce.backend == "nccl" and one.allreduce.complete for one in seen.smoke)
+    routed = any(one.allreduce.backend == "nccl" and one.allreduce.complete for one in sweeps(seen))
     if not routed and len({subnet_of(_own(seen, plan, host)) for host in plan.nodes}) == 1:
         fix = site_or(plan, "name each node's interface on one network in its /etc/nccl.conf.")
         yield from drift("nccl-wrong-nic", "The network that NCCL would use", subnets, fix)
@@ -115,7 +118,7 @@ def mtu_of(seen: Observations, plan: Plan, host: str) -> int:
 
 def interface_findings(seen: Observations, plan: Plan) -> Iterator[Finding]:
     yield from conflicts(seen, plan)
-    if len(seen.members) < 2 or not seen.views:
+    if len(seen.members) < 2 or not examined(seen).views:
         return
     usable = usable_interfaces([seen.nodes[host] for host in plan.nodes])
     sound = {host: [_own(seen, plan, host), *usable[host]] for host in plan.nodes}

@@ -10,6 +10,7 @@ from ..._diagnosis.findings import Finding, error, listing, warning
 from ..._diagnosis.masking import masked
 from ..._plan.model import Plan
 from ..observations import Observations
+from .results import examined
 
 _MIB = 2**20
 # NCCL raises its own limit to the hard one. Open MPI takes a few files for each peer, within the soft one.
@@ -72,7 +73,7 @@ def _account(host: str, view: JobView, seen: Observations, plan: Plan) -> Iterat
         yield warning("shell-noise", [host], evidence, "Put `[[ $- == *i* ]] || return` above that line in ~/.bashrc.")
     # Outside a container, root may lock memory beyond its limit.
     limited = view.user != "root" or seen.nodes[host].survey.platform.container
-    if limited and view.memlock >= 0 and host in seen.machines and seen.machines[host].rdma_ports:
+    if limited and view.memlock >= 0 and host in examined(seen).machines and examined(seen).machines[host].rdma_ports:
         evidence = f"It has an active RDMA port, but a job may lock only {view.memlock // 1024} KiB."
         make = error if view.memlock < 1024 * _MIB else warning
         yield make("memlock", [host], evidence, _limit_fix(plan, "memlock", "unlimited"))
@@ -101,15 +102,15 @@ def _displays(host: str, view: JobView, seen: Observations, plan: Plan) -> Itera
 
 def login_findings(seen: Observations, plan: Plan) -> Iterator[Finding]:
     ranks = sum(node.slots for node in plan.nodes.values())
-    for host, text in seen.view_errors.items():
+    for host, text in examined(seen).errors.items():
         fix = "Make `ssh NODE python3 -V` work promptly for the job user; look for a hung mount or profile."
         yield warning("not-proven", [host], f"It could not be examined as a job finds it: {text}.", fix)
-    unresolved = sorted({name for view in seen.views.values() for name in view.unresolved})
-    for host, view in seen.views.items():
+    unresolved = sorted({name for view in examined(seen).views.values() for name in view.unresolved})
+    for host, view in examined(seen).views.items():
         yield from _shared_memory(host, view, plan.nodes[host].gpus)
         if len(seen.members) > 1:
             yield from _names(host, view, plan, unresolved)
-    for host, view in seen.job_views.items():
+    for host, view in examined(seen).job_views.items():
         yield from _nofile(host, view, plan, ranks)
         yield from _account(host, view, seen, plan)
         yield from _displays(host, view, seen, plan)

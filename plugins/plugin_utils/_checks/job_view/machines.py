@@ -6,14 +6,16 @@ import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
+from ....module_utils._checks.gpu_state.steps import GPU_STATE
 from ....module_utils._checks.job_view.machine import RENDEZVOUS_PORT
 from ....module_utils._checks.job_view.model import JobView, Machine
 from ..._components.gpu.catalogue import numbers
-from ..._components.gpu.plan import gpu_ids, has_nvswitch
+from ..._components.gpu.present import gpu_ids, has_nvswitch
 from ..._diagnosis.findings import Finding, drift, error, listing, warning
 from ..._plan.model import Node, NodePlan, Plan
 from ..gpu_state import site_installs_on
 from ..observations import Observations
+from .results import examined
 from .software import LIBNCCL, LIBVERBS
 
 # From this version on, NCCL finds a RoCE v2 GID by itself.
@@ -85,7 +87,11 @@ def _rdma(node: Node, machine: Machine, view: JobView, managed: bool) -> Iterato
 
 def _driver_drift(seen: Observations, plan: Plan) -> list[Finding]:
     """Other hardware, or another distribution, takes other packages, whose newest version in a branch may lag."""
-    states = {host: seen.gpus[host] for host in plan.nodes if host in seen.gpus and seen.gpus[host].gpus}
+    states = {
+        host: seen.of(GPU_STATE)[host]
+        for host in plan.nodes
+        if host in seen.of(GPU_STATE) and seen.of(GPU_STATE)[host].gpus
+    }
     kinds: dict[tuple[str, ...], set[str]] = {}
     for host, state in states.items():
         node = seen.nodes[host]
@@ -104,16 +110,16 @@ def _driver_drift(seen: Observations, plan: Plan) -> list[Finding]:
 
 
 def machine_findings(seen: Observations, plan: Plan) -> Iterator[Finding]:
-    for host, machine in seen.machines.items():
+    for host, machine in examined(seen).machines.items():
         if plan.nodes[host].gpus:
             yield from _gpus(seen.nodes[host], plan.nodes[host], machine, plan.proof.managed)
-            if machine.rdma_ports and host in seen.views:
-                yield from _rdma(seen.nodes[host], machine, seen.views[host], plan.proof.managed)
-        if machine.repository_key_fault:
-            evidence = f"apt cannot verify NVIDIA's repository: {machine.repository_key_fault}."
+            if machine.rdma_ports and host in examined(seen).views:
+                yield from _rdma(seen.nodes[host], machine, examined(seen).views[host], plan.proof.managed)
+        if key_fault := seen.nodes[host].survey.repository_key_fault:
+            evidence = f"apt cannot verify NVIDIA's repository: {key_fault}."
             yield warning("repo-key", [host], evidence, "Install the repository's cuda-keyring package, or remove it.")
         if machine.rendezvous_holder:
             evidence = f"Port {RENDEZVOUS_PORT}, where torchrun meets, is held by {machine.rendezvous_holder}."
             yield Finding("port-in-use", "info", [host], evidence, "End it, unless it is a job that should run.")
-    if seen.machines:
+    if examined(seen).machines:
         yield from _driver_drift(seen, plan)

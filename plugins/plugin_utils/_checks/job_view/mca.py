@@ -9,7 +9,9 @@ from ....module_utils._checks.job_view.model import ENVIRONMENT, JobView
 from ..._diagnosis.findings import Finding, error, warning
 from ..._diagnosis.messages import recognise
 from ..._plan.model import Plan
+from ..launches.results import launched, sweeps
 from ..observations import Observations
+from .results import examined
 
 ODD_SETTING = "mpi-settings"
 _LISTS = ("btl_tcp_if", "oob_tcp_if", "prte_if")
@@ -24,12 +26,12 @@ def allows(view: JobView, framework: str, component: str) -> bool:
 
 
 def uses_ucx(seen: Observations, host: str) -> bool:
-    view, machine = seen.views[host], seen.machines.get(host)
+    view, machine = examined(seen).views[host], examined(seen).machines.get(host)
     return bool(machine and machine.rdma_ports) and view.mpi_has_ucx and allows(view, "pml", "ucx")
 
 
 def may_avoid_tcp(seen: Observations, host: str) -> bool:
-    return uses_ucx(seen, host) or not allows(seen.views[host], "btl", "tcp")
+    return uses_ucx(seen, host) or not allows(examined(seen).views[host], "btl", "tcp")
 
 
 def _is_set(view: JobView, name: str) -> bool:
@@ -52,11 +54,11 @@ def conflicts(seen: Observations, plan: Plan) -> Iterator[Finding]:
     """Open MPI gives up a transport for which it has both a list to include and a list to exclude."""
     passed = {
         host
-        for one in seen.smoke
+        for one in sweeps(seen)
         if one.allreduce.backend == "mpi" and one.allreduce.complete
         for host in one.allreduce.hosts
     }
-    for host, view in seen.job_views.items():
+    for host, view in examined(seen).job_views.items():
         for include, exclude in ((f"{stem}_include", f"{stem}_exclude") for stem in _LISTS):
             if not (_is_set(view, exclude) and (_is_set(view, include) or plan.proof.network)):
                 continue
@@ -74,7 +76,7 @@ def conflicts(seen: Observations, plan: Plan) -> Iterator[Finding]:
 
 def _effect(seen: Observations, host: str, name: str) -> str:
     """What must be the same on all nodes. Two spellings of one selection are no difference."""
-    view = seen.views[host]
+    view = examined(seen).views[host]
     if name == "btl":
         connects = uses_ucx(seen, host) or (allows(view, name, "self") and allows(view, name, "tcp"))
         return _CONNECTS if connects else "cut off"
@@ -87,7 +89,7 @@ def _effect(seen: Observations, host: str, name: str) -> str:
 def _odd_hosts(seen: Observations, hosts: Sequence[str], name: str) -> list[str]:
     """Those that set `name`, and differ by it from all the nodes where no user does, or else from most nodes."""
     effects = {host: _effect(seen, host, name) for host in hosts}
-    places = {host: seen.views[host].mpi_places.get(name, "") for host in hosts}
+    places = {host: examined(seen).views[host].mpi_places.get(name, "") for host in hosts}
     plain = {effects[host] for host in hosts if not places[host] or places[host].endswith(_SYSTEM_FILE)}
     commonest, count = Counter(effects.values()).most_common(1)[0]
     if len(plain) != 1 and 2 * count <= len(hosts):
@@ -98,17 +100,17 @@ def _odd_hosts(seen: Observations, hosts: Sequence[str], name: str) -> list[str]
 
 def odd_settings(seen: Observations, others: Sequence[Finding]) -> Iterator[Finding]:
     """Nodes may differ for good reasons. So this is told only of a failed launch that nothing else explains."""
-    result = next((one for one in seen.smoke if one.problem), None)
+    result = next((one for one in sweeps(seen) if one.problem), None)
     if not (result and result.problem and result.problem.kind in ("hang", "exit")) or recognise(result.output):
         return
-    views = seen.job_views
-    launched = seen.launched or list(views)
-    if any(one.severity == "error" and set(one.hosts) & set(launched) for one in others):
+    views = examined(seen).job_views
+    in_launch = launched(seen) or list(views)
+    if any(one.severity == "error" and set(one.hosts) & set(in_launch) for one in others):
         return
-    hosts = [host for host in launched if host in views and views[host].mpi_parameters]
-    names = {name for host in hosts for name in seen.views[host].mpi_places}
+    hosts = [host for host in in_launch if host in views and views[host].mpi_parameters]
+    names = {name for host in hosts for name in examined(seen).views[host].mpi_places}
     for name in sorted(name for name in names if name in ("btl", "pml") or name.endswith("_algorithm")):
         for host in _odd_hosts(seen, hosts, name):
-            view = seen.views[host]
+            view = examined(seen).views[host]
             evidence = f"The launch failed, and it differs from its peers by {_setting(view, name)}."
             yield error(ODD_SETTING, [host], evidence, f"{_removal(view, name)}, or set it alike on all nodes.")

@@ -5,16 +5,19 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
+from ....module_utils._checks.gpu_state.steps import GPU_STATE
 from ....module_utils._checks.job_view.model import JobView, Library, Python
 from ....module_utils._launch.rank.libmpi import SONAME as LIBMPI
 from ..._diagnosis.advice import site_or
 from ..._diagnosis.findings import Finding, Severity, by_value, drift, error, listing, warning
 from ..._diagnosis.messages import recognise
 from ..._plan.model import Plan
+from ..launches.results import sweeps
 from ..observations import Observations
 from .interfaces import interface_findings
 from .logins import login_findings
 from .mca import ODD_SETTING, odd_settings
+from .results import examined
 
 LIBNCCL, LIBCUDA, LIBVERBS = "libnccl.so.2", "libcuda.so.1", "libibverbs.so.1"
 # A launcher may make up for these by its prefix, and they fail at once where it does not. So a launch decides.
@@ -27,7 +30,7 @@ _MUST_AGREE = ("IB_DISABLE", "NET", "ALGO", "PROTO", "BUFFSIZE", "SOCKET_FAMILY"
 
 
 def _suspicion(finding: Finding, backend: str, seen: Observations, managed: bool) -> Finding:
-    result = next((one for one in seen.smoke if one.allreduce.backend == backend), None)
+    result = next((one for one in sweeps(seen) if one.allreduce.backend == backend), None)
     severity: Severity = "error" if managed else "warning"
     if result and result.allreduce.complete and finding.hosts[0] in result.allreduce.hosts:
         severity = "warning" if managed else "info"
@@ -43,7 +46,7 @@ def _has_open_mpi(view: JobView) -> bool:
 
 def uses_another_mpi(seen: Observations, plan: Plan) -> bool:
     """On all nodes alike, which is its owner's choice and no fault."""
-    versions = [view.mpi_version for view in seen.job_views.values()]
+    versions = [view.mpi_version for view in examined(seen).job_views.values()]
     return (
         not plan.proof.managed and bool(versions) and all(one and not one.startswith("Open MPI ") for one in versions)
     )
@@ -56,7 +59,7 @@ def has_only_pythons_nccl(view: JobView) -> bool:
 
 
 def _mpi(seen: Observations, plan: Plan) -> Iterator[Finding]:
-    managed, views = plan.proof.managed, {} if uses_another_mpi(seen, plan) else seen.job_views
+    managed, views = plan.proof.managed, {} if uses_another_mpi(seen, plan) else examined(seen).job_views
     for host, view in views.items():
         if view.mpi_version and not view.mpi_version.startswith("Open MPI "):
             evidence = f"{view.mpirun} is not Open MPI's ({view.mpi_version}), so each rank would be a world of one."
@@ -81,12 +84,12 @@ def _mpi(seen: Observations, plan: Plan) -> Iterator[Finding]:
 
 def _libraries(seen: Observations, plan: Plan) -> Iterator[Finding]:
     versions = []
-    for host, view in seen.job_views.items():
+    for host, view in examined(seen).job_views.items():
         wanted = {LIBMPI: "mpi"} if _has_open_mpi(view) else {}
         if has_only_pythons_nccl(view):
             fix = "Put that package's lib folder in a file in /etc/ld.so.conf.d, and run `ldconfig`."
             yield warning("not-proven", [host], "Its only NCCL is inside a Python package, and was not tested.", fix)
-        elif host in seen.gpus and seen.gpus[host].gpus:
+        elif host in seen.of(GPU_STATE) and seen.of(GPU_STATE)[host].gpus:
             wanted[LIBNCCL] = "nccl"
         for name, backend in wanted.items():
             if name in view.libraries and (reason := view.libraries[name].error):
@@ -158,7 +161,7 @@ def _pythons(command: str, pythons: Mapping[str, Python | None], managed: bool) 
 
 
 def _files(seen: Observations) -> Iterator[Finding]:
-    views = seen.job_views
+    views = examined(seen).job_views
     for path in seen.settings.job_files:
         files = {host: view.files[path] for host, view in views.items() if path in view.files}
         fix = "Copy it to every node, or put it on a shared file system."
@@ -176,11 +179,11 @@ def _installed(seen: Observations, plan: Plan) -> Iterator[Finding]:
     yield from _mpi(seen, plan)
     yield from _libraries(seen, plan)
     yield from _settings(
-        {host: view for host, view in seen.views.items() if plan.nodes[host].gpus or not plan.has_gpus}
+        {host: view for host, view in examined(seen).views.items() if plan.nodes[host].gpus or not plan.has_gpus}
     )
     yield from _files(seen)
     # A broken PATH hides Python too, and is one fault.
-    views = {host: view for host, view in seen.job_views.items() if view.mpirun}
+    views = {host: view for host, view in examined(seen).job_views.items() if view.mpirun}
     for command in dict.fromkeys(name for view in views.values() for name in view.pythons):
         yield from _pythons(
             command, {host: view.pythons.get(command) for host, view in views.items()}, plan.proof.managed
@@ -190,5 +193,5 @@ def _installed(seen: Observations, plan: Plan) -> Iterator[Finding]:
 def software_findings(seen: Observations, plan: Plan) -> Iterator[Finding]:
     found = list(_installed(seen, plan))
     yield from found
-    if any(one.problem for one in seen.smoke):
+    if any(one.problem for one in sweeps(seen)):
         yield from odd_settings(seen, [*found, *interface_findings(seen, plan), *login_findings(seen, plan)])

@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from ....module_utils._checks.launch_trial.trial import Trial
 from ..._diagnosis.blame import common_hosts
-from ..._diagnosis.findings import Finding, error, listing, warning
+from ..._diagnosis.findings import Finding, error, hosts_of, listing, warning
 from ..._diagnosis.masking import masked
 from ..._diagnosis.messages import telling_line
 from ..._plan.model import Plan
 from ..job_view.mca import ODD_SETTING
 from ..mesh.failed_logins import login_faults
 from ..observations import Observations
+from .results import trials_of, tried_users
 
 _SEE_MORE = "Run `mpirun hostname` there as that user to see more."
 
@@ -40,7 +41,7 @@ def _own_fault(host: str, user: str, trial: Trial, plan: Plan) -> Finding | None
     if trial.unresolved:
         evidence = f"A job that starts there cannot find its peers: {listing(trial.unresolved, 3)} does not resolve."
         fix = "Run site, which restores the members' names in /etc/hosts."
-        if plan.mode == "apply":
+        if plan.mode.applies:
             fix = "See that the `hosts` line of /etc/nsswitch.conf has `files`, and that all users may read /etc/hosts."
         return error("name-resolution", [host], evidence, fix)
     if trial.error and trial.works_in_script:
@@ -107,12 +108,12 @@ def _settings_faults(user: str, trials: Mapping[str, Trial], known: Collection[s
 
 
 def _by_user(seen: Observations, user: str) -> dict[str, Trial]:
-    return {host: trials[user] for host, trials in seen.trials.items() if user in trials}
+    return {host: trials[user] for host, trials in trials_of(seen).items() if user in trials}
 
 
 def _untested(seen: Observations, plan: Plan) -> Iterator[Finding]:
-    for host, trials in seen.trials.items():
-        if missed := [user for user in seen.trial_users if user not in trials]:
+    for host, trials in trials_of(seen).items():
+        if missed := [user for user in tried_users(seen) if user not in trials]:
             evidence = f"No launch was tried as {listing(missed)}."
             yield warning("not-proven", [host], evidence, "Give Ansible's user sudo, so that it can act as them.")
         for user, trial in trials.items():
@@ -126,9 +127,9 @@ def _untested(seen: Observations, plan: Plan) -> Iterator[Finding]:
                 fix = "Take that folder off it, unless that is meant."
                 yield Finding("nccl-version-mismatch", "info", [host], evidence, fix)
     total = 1 + len(plan.proof.other_users)
-    if 0 < len(seen.trial_users) < total:
-        tried = ", ".join(seen.trial_users)
-        evidence = f"{len(seen.trial_users)} of the {total} job users were tried: {tried}."
+    if 0 < len(tried_users(seen)) < total:
+        tried = ", ".join(tried_users(seen))
+        evidence = f"{len(tried_users(seen))} of the {total} job users were tried: {tried}."
         yield Finding(
             "sampled", "info", [], evidence, "Each run draws others. -e ringup_user=NAME tests a certain one."
         )
@@ -148,16 +149,16 @@ def own_settings_break_launch(seen: Observations, plan: Plan) -> bool:
     return any(fault and fault.works_without for fault in faults)
 
 
-def launcher_findings(seen: Observations, plan: Plan, explained: Collection[str]) -> list[Finding]:
-    """`explained` are the hosts on which the first job user's launch has a known reason to fail."""
-    findings = list(plan.hostfile_faults)
+def launcher_findings(seen: Observations, plan: Plan, causes: Sequence[Finding]) -> list[Finding]:
+    """On the hosts of `causes`, the first job user's launch has a known reason to fail."""
+    findings, explained = list(plan.hostfile_faults), hosts_of(causes)
     known = {*seen.failures, *(host for one in findings for host in one.hosts)}
     first = _of_user(plan.proof.user, _by_user(seen, plan.proof.user), seen, plan, {*known, *explained})
     findings += first
     findings += _settings_faults(plan.proof.user, _by_user(seen, plan.proof.user), {*known, *explained})
     # What stops the first user's scripts on a node most likely stops everyone's, and is one fault.
     known |= {host for one in stopping_faults(seen, plan) for host in one.hosts}
-    for user in seen.trial_users[1:]:
+    for user in tried_users(seen)[1:]:
         findings += _of_user(user, _by_user(seen, user), seen, plan, known)
         findings += _settings_faults(user, _by_user(seen, user), known)
     return [*findings, *_untested(seen, plan)]

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 import random
-from typing import Any
+from collections.abc import Iterator
 
-from ..._diagnosis.precedence import before_launch
+from ....module_utils._checks.launch_trial import trial
+from ....module_utils._checks.launch_trial.steps import TrialRequest
 from ..._plan.model import Proof
-from ..._run.run import Run
-from ..observations import MOST_USERS_TRIED
+from ..check import Context
+from ..mesh.requests import neighbours
+from ..observations import StepRequest
+from .results import first_try_counts
 
+MOST_USERS_TRIED = 16
 # Up to this size each node launches on all, with no flags, as a user would. Beyond it, on its two neighbours.
 _PLAIN_UP_TO = 8
-_SECONDS = 20
+_FIRST_TRY_SECONDS, _TRIAL_SECONDS = 10, 20
 
 
 def _users(proof: Proof, run_id: str) -> list[str]:
@@ -21,36 +25,46 @@ def _users(proof: Proof, run_id: str) -> list[str]:
     return [proof.user, *sorted(random.Random(run_id).sample(proof.other_users, count))]
 
 
-def _share_out(run: Run) -> bool:
-    seen = run.observations()
-    plan = seen.plan
-    if plan is None:
-        return False
-    faulty = {host for one in before_launch(seen) for host in one.hosts} | set(seen.unprivileged)
-    names = [name for name in plan.nodes if name not in faulty]
+def _shares(context: Context, timeout: int) -> dict[str, TrialRequest]:
+    plan = context.plan
+    faulty = {host for one in context.blocking for host in one.hosts} | set(context.seen.unprivileged)
+    names = [name for name in context.hosts if name not in faulty]
     if not plan.proof.managed:
         # Only the head is sure to have keys, and the all-reduce is launched from there.
-        for name in names[:1]:
-            run.store.put("trial share", name, {"users": [plan.proof.user], "timeout": _SECONDS})
-        return True
-    users = _users(plan.proof, run.id)
-    run.store.put("proof", "trial users", users)
+        return {name: TrialRequest([plan.proof.user], None, timeout) for name in names[:1]}
+    users, shares = _users(plan.proof, context.run_id), {}
     plain = plan.proof.whole and not plan.hostfile_faults and len(names) == len(plan.nodes) <= _PLAIN_UP_TO
     for at, name in enumerate(names):
-        neighbours = sorted({names[at - 1], names[(at + 1) % len(names)]} - {name})
-        targets = {
-            "me": plan.nodes[name].hostname,
-            "neighbours": {other: plan.nodes[other].hostname for other in neighbours},
-            "everyone": [plan.nodes[one].hostname for one in names] if plain else None,
-            "python": plan.proof.python,
-            "library_folders": plan.proof.library_folders,
-        }
-        timeout = max(_SECONDS, seen.settings.timeout // 6)
-        run.store.put("trial share", name, {"users": users, "targets": targets, "timeout": timeout})
-    return True
+        targets = trial.Targets(
+            me=plan.nodes[name].hostname,
+            neighbours={other: plan.nodes[other].hostname for other in neighbours(at, names)},
+            everyone=[plan.nodes[one].hostname for one in names] if plain else None,
+            run_id=context.run_id,
+            python=plan.proof.python,
+            library_folders=plan.proof.library_folders,
+        )
+        shares[name] = TrialRequest(users, targets, timeout)
+    return shares
 
 
-def trial_options(run: Run, host: str) -> dict[str, Any] | None:
-    run.store.once("proof", "trial shares", lambda: _share_out(run))
-    options: dict[str, Any] | None = run.store.get("trial share", host)
-    return options
+def _has_job_sshd(context: Context, name: str) -> bool:
+    changes, survey = context.plan.nodes[name].changes, context.seen.nodes[name].survey
+    return changes.ssh.own_sshd if changes else survey.ssh.installed or bool(survey.image_path)
+
+
+def first_try_requests(context: Context) -> Iterator[StepRequest[TrialRequest]]:
+    """None after a known fault and in the doctor, where it would probably just time out."""
+    if context.blocking or context.seen.doctor:
+        return
+    # A stock sshd drops logins beyond ten at once, and the probes would take that for a fault.
+    if context.plan.proof.managed and not all(_has_job_sshd(context, name) for name in context.hosts):
+        return
+    for name, share in _shares(context, _FIRST_TRY_SECONDS).items():
+        yield StepRequest(name, share, trial.QUICK_SECONDS)
+
+
+def trial_requests(context: Context) -> Iterator[StepRequest[TrialRequest]]:
+    if first_try_counts(context.seen):
+        return
+    for name, share in _shares(context, max(_TRIAL_SECONDS, context.seen.settings.timeout // 6)).items():
+        yield StepRequest(name, share, 30 + trial.seconds(len(share.users), share.timeout))

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from ....module_utils._launch.result import SmokeResult
 from ..._diagnosis.blame import Edge, common_hosts
@@ -10,6 +10,10 @@ from ..._diagnosis.findings import Finding, by_value, error, listing
 from ..._diagnosis.masking import masked
 from ..._diagnosis.messages import recognise, telling_line
 from ..._plan.model import Plan
+from ..launch_trial.findings import own_settings_break_launch
+from ..observations import Observations
+from .results import launched, sweeps, trainings
+from .scaling import training_findings
 
 _KINDS = {
     "wrong": ("wrong-result", "Train nothing on this cluster. Test memory, cables and adapters, and the libraries."),
@@ -41,7 +45,8 @@ def launch_findings(result: SmokeResult, plan: Plan, head: str) -> Iterator[Find
             said = [line.strip() for line in result.output.splitlines() if line.strip("- ")]
             told = telling_line(result.output)
             kind, fix, line = told or (kind, fix, " ".join(said[:4]))
-            evidence += f" It said: {masked(line)[:400]}" if line else ""
+            if line:
+                evidence += f" It said: {masked(line)[:400]}"
             # Past the line that shows the cause, mpirun also names the innocent hosts that it gave up on.
             if told and not hosts:
                 hosts = named_hosts(line, plan, head)
@@ -94,3 +99,17 @@ def named_hosts(text: str, plan: Plan, speaker: str) -> list[str]:
     words = set("".join(c if c.isalnum() or c in "-_." else " " for c in text).split())
     words |= {word.rstrip(".") for word in words}
     return [name for name, node in plan.nodes.items() if name != speaker and {node.hostname, node.address} & words]
+
+
+def findings(seen: Observations, plan: Plan, causes: Sequence[Finding]) -> Iterator[Finding]:
+    explained = bool(causes) or own_settings_break_launch(seen, plan)
+    hosts = launched(seen)
+    for result in sweeps(seen):
+        kind = result.problem.kind if result.problem else ""
+        # A node that was lost meanwhile is told as that.
+        follows_loss = kind != "wrong" and any(name in seen.failures for name in hosts)
+        if not follows_loss and not (explained and kind in ("hang", "exit", "error", "alone")):
+            yield from launch_findings(result, plan, next(iter(hosts or plan.nodes)))
+        yield from limit_findings(result, plan)
+    yield from below_floor(sweeps(seen), plan, seen.settings.min_busbw)
+    yield from training_findings(trainings(seen))

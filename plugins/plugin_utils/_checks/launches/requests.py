@@ -1,48 +1,75 @@
-"""The options of the launches, which depend on how the steps before them went."""
+"""The next launch, which depends on how the checks and the launches before it went."""
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Iterator
+from dataclasses import replace
 
 from ....module_utils._base import paths
-from ..._diagnosis.precedence import before_launch, sound_nodes
-from ..._plan.model import Node, Plan
-from ..._run.run import Run
+from ....module_utils._checks.launches.steps import ALLREDUCE, TRAINING, CleanUpRequest, TrainingRequest
+from ....module_utils._checks.mesh.steps import PROBE, Probe
+from ....module_utils._launch.launch import Launch
+from ....module_utils._launch.result import Host
+from ....module_utils._launch.workloads import WORKLOADS, Workload
+from ..._plan.mode import Mode
+from ..._plan.model import Node
+from ..check import Context
 from ..gpu_state import ready
+from ..job_view.results import examined
 from ..job_view.software import has_only_pythons_nccl, uses_another_mpi
 from ..launch_trial.findings import stopping_faults
-from ..mesh.findings import link_findings
-from ..observations import Observations
+from ..observations import StepRequest
+from .results import fall, sweeps, trainings
 from .scaling import rank_counts
 
-# The network has been measured before. This sweep is to show that Horovod drives it.
-_HOROVOD_BYTES = 16 * 2**20
 # The doctor measures the links apart, and must answer soon however slow they are.
 _DOCTOR_BYTES = 16 * 2**20
+# A fall in bandwidth counts only if it stays.
+_ATTEMPTS = 3
+_NCCL_TESTS = WORKLOADS["nccl-tests"]
 
 
-def _sizes(seen: Observations, plan: Plan, backend: str, benchmark: bool) -> dict[str, int]:
-    given = seen.settings
-    if backend == "training":
-        return {"timeout": given.benchmark_timeout}
-    if backend.startswith("horovod"):
-        return {"max_bytes": min(given.max_bytes, _HOROVOD_BYTES), "timeout": given.timeout}
-    # Where there are GPUs, the long sweep is for them.
-    long = benchmark and (backend != "mpi" or not plan.has_gpus)
-    most = given.benchmark_max_bytes if long else given.max_bytes
-    most = min(most, _DOCTOR_BYTES) if seen.doctor and "max_bytes" not in given.given else most
-    return {
-        # The GPUs' ranks find their own room.
-        "max_bytes": min(most, plan.proof.host_room) if backend == "mpi" else most,
-        "timeout": given.benchmark_timeout if long else given.timeout,
-        "step": 2 if long else 16,
-        # nccl-tests times 20 passes.
-        "repeats": 0 if backend == "mpi" else 20 if long else 5,
-    }
+def seconds_for(launch: Launch) -> int:
+    waiting = int(launch.queue["wait"]) if launch.queue else 0
+    return launch.timeout + waiting + 60
 
 
-def _framework(backend: str) -> str:
-    return "pytorch" if backend == "training" else backend.partition("horovod-")[2]
+def _nodes(context: Context) -> list[str]:
+    """The nodes to launch on, of which the first runs mpirun. A proof takes all or none, the doctor the fit ones."""
+    seen, plan = context.seen, context.plan
+    if seen.unprivileged:
+        return []
+    if not seen.doctor:
+        return [] if context.blocking or stopping_faults(seen, plan) else list(plan.nodes)
+    names = [] if uses_another_mpi(seen, plan) else context.fit
+    if len(names) < 2:
+        return names if len(plan.nodes) == 1 else []
+    reached = {one.peer for one in seen.of(PROBE).get(names[0], Probe()).logins if one.name}
+    return names if plan.proof.managed or reached.issuperset(names[1:]) else []
+
+
+def _should_stop(context: Context) -> bool:
+    seen = context.seen
+    if seen.failed(ALLREDUCE) or seen.failed(TRAINING) or any(result.problem for result in sweeps(seen)):
+        return True
+    return any(one.id == "busy" for one in (*seen.remarks, *context.plan.findings))
+
+
+def _slots(context: Context, workload: Workload, names: list[str]) -> dict[str, int]:
+    """The ranks on each host; none if the cluster has no use for this workload."""
+    seen, plan = context.seen, context.plan
+    if workload.framework and workload.framework not in plan.proof.frameworks:
+        return {}
+    if workload.backend == "nccl" and any(map(has_only_pythons_nccl, examined(seen).job_views.values())):
+        return {}
+    if workload.needs_gpus or (workload.framework and plan.has_gpus):
+        able = ready(seen)
+        slots = {name: able[name] for name in names if name in able}
+    else:
+        slots = {name: plan.nodes[name].slots for name in names}
+    if queue := plan.proof.queue:
+        return {name: count for name in slots if (count := queue.slots.get(plan.nodes[name].hostname))}
+    return slots
 
 
 def _python(head: Node, framework: str) -> str:
@@ -51,139 +78,108 @@ def _python(head: Node, framework: str) -> str:
     return "python3" if theirs else f"{paths.JOB_BIN}/python-{framework}"
 
 
-def _launched_nodes(run: Run) -> list[str]:
-    """The first launches. A proof takes all nodes or none; the doctor takes those that it has found sound."""
-
-    def choose() -> list[str]:
-        seen = run.observations()
-        if seen.plan is None or seen.unprivileged:
-            return []
-        if not seen.doctor:
-            return [] if before_launch(seen) or stopping_faults(seen, seen.plan) else list(seen.plan.nodes)
-        names = [] if uses_another_mpi(seen, seen.plan) else sound_nodes(seen, for_jobs=True)
-        if len(names) < 2:
-            return names if len(seen.plan.nodes) == 1 else []
-        logins = seen.probes[names[0]].logins if names[0] in seen.probes else []
-        return names if seen.plan.proof.managed or set(names[1:]) <= {one.peer for one in logins if one.name} else []
-
-    names: list[str] = run.store.once("proof", "launched", choose)
-    return names
-
-
-def _slots(seen: Observations, plan: Plan, backend: str, names: list[str]) -> dict[str, int]:
-    """The ranks on each host; none if this launch would be pointless."""
-    framework, wanted = _framework(backend), set(names)
-    if wanted & seen.failures.keys() or any(result.problem for result in seen.smoke):
-        return {}
-    if (framework and framework not in plan.proof.frameworks) or (
-        backend == "nccl-tests" and not seen.settings.nccl_tests
-    ):
-        return {}
-    if backend == "mpi" or (framework and not plan.has_gpus):
-        return {name: plan.nodes[name].slots for name in names}
-    if backend == "nccl" and any(has_only_pythons_nccl(view) for view in seen.job_views.values()):
-        return {}
-    return {name: gpus for name, gpus in ready(seen).items() if name in wanted}
+def _sized(launch: Launch, context: Context, workload: Workload) -> Launch:
+    seen, given = context.seen, context.seen.settings
+    if workload.max_bytes:
+        return replace(launch, max_bytes=min(given.max_bytes, workload.max_bytes), step=16)
+    # Where there are GPUs, the long sweep is for them.
+    if seen.mode is Mode.BENCHMARK and (workload.needs_gpus or not context.plan.has_gpus):
+        # nccl-tests times 20 passes.
+        most, step, repeats, timeout = given.benchmark_max_bytes, 2, 20, given.benchmark_timeout
+    else:
+        most, step, repeats, timeout = given.max_bytes, 16, 5, given.timeout
+    if seen.doctor and "max_bytes" not in given.given:
+        most = min(most, _DOCTOR_BYTES)
+    # Ranks on GPUs limit their buffers to the free GPU memory themselves.
+    if not workload.needs_gpus:
+        most, repeats = min(most, context.plan.proof.host_room), 0
+    return replace(launch, max_bytes=most, step=step, repeats=repeats, timeout=timeout)
 
 
-def _launch(run: Run, backend: str) -> dict[str, Any]:
-    seen, benchmark, names = run.observations(), run.purpose == "benchmark", _launched_nodes(run)
-    plan = seen.plan
-    slots = _slots(seen, plan, backend, names) if plan else {}
-    queue = plan.proof.queue if plan else None
-    if plan and queue:
-        slots = {name: count for name in slots if (count := queue.slots.get(plan.nodes[name].hostname))}
-    if not plan or not slots or any(one.id == "busy" for one in (*seen.remarks, *plan.findings)):
-        return {"head": None}
+def _request(context: Context, workload: Workload, label: str) -> StepRequest[Launch] | None:
+    seen, plan, names = context.seen, context.plan, _nodes(context)
+    slots = _slots(context, workload, names)
+    if not slots or _should_stop(context):
+        return None
     proof, head = plan.proof, plan.nodes[names[0]]
-    targets = {login.peer: login.name for login in seen.probes[head.name].logins} if head.name in seen.probes else {}
+    targets = {login.peer: login.name for login in seen.of(PROBE).get(head.name, Probe()).logins}
     if list(slots) == [head.name]:
         # Open MPI knows `localhost` for this machine even where the host name does not resolve.
         targets[head.name] = "localhost"
-    hosts = [
-        {"name": name, "target": targets.get(name, node.hostname), "hostname": node.hostname, "slots": slots[name]}
-        for name, node in plan.nodes.items()
-        if name in slots
-    ]
-    return {
-        "head": head.name,
-        "backend": backend,
-        "program": _python(seen.nodes[head.name], _framework(backend))
-        if _framework(backend)
-        else seen.settings.nccl_tests,
-        "gpus": plan.has_gpus,
-        "run_id": run.id,
-        "hosts": hosts,
-        "user": queue.user if queue else proof.user,
-        "queue": queue and {"root": queue.root, "cell": queue.cell, "wait": seen.settings.queue_wait},
-        "mpirun": proof.mpirun,
-        "python": proof.python,
-        "default_hostfile": proof.whole and backend == "mpi" and len(slots) == len(plan.nodes),
-        "ssh_port": None if proof.managed else head.ssh_port,
-        "network": proof.network,
-        "library_folders": proof.library_folders,
-        **_sizes(seen, plan, backend, benchmark),
-    }
+    hostnames = {name: plan.nodes[name].hostname for name in slots}
+    queue, framework = proof.queue, workload.framework
+    launch = Launch(
+        hosts=[Host(name, targets.get(name, hostname), hostname, slots[name]) for name, hostname in hostnames.items()],
+        run_id=context.run_id,
+        timeout=seen.settings.timeout,
+        backend=workload.backend,
+        program=_python(seen.nodes[head.name], framework) if framework else seen.settings.nccl_tests,
+        gpus=plan.has_gpus,
+        user=queue.user if queue else proof.user,
+        queue={"root": queue.root, "cell": queue.cell, "wait": seen.settings.queue_wait} if queue else None,
+        mpirun=proof.mpirun,
+        python=proof.python,
+        default_hostfile=proof.whole and workload.backend == "mpi" and len(slots) == len(plan.nodes),
+        ssh_port=None if proof.managed else head.ssh_port,
+        network=proof.network,
+        library_folders=proof.library_folders,
+    )
+    launch = _sized(launch, context, workload)
+    return StepRequest(head.name, launch, seconds_for(launch), label)
 
 
-def head(run: Run) -> str | None:
-    return str(run.store.once("proof", "head", lambda: next(iter(_launched_nodes(run)), ""))) or None
+def _next_attempt(context: Context, workload: Workload) -> StepRequest[Launch] | None:
+    seen = context.seen
+    attempts = sum(one.options.backend == workload.backend for one in seen.asked(ALLREDUCE).values())
+    last = next((one.allreduce for one in sweeps(seen) if one.allreduce.backend == workload.backend), None)
+    if attempts and not (attempts < _ATTEMPTS and last and fall(last, seen.earlier)):
+        return None
+    return _request(context, workload, f"{workload.backend} {attempts + 1}")
 
 
-def launch_options(run: Run, backend: str) -> dict[str, Any]:
-    """The options of smoke_allreduce and the host to run it on, which is None if a launch would be pointless."""
-    if backend in ("nccl-tests", "training") and run.purpose != "benchmark":
-        return {"head": None}
-    options: dict[str, Any] = run.store.once("proof", backend, lambda: _launch(run, backend))
-    return options
+def allreduce_requests(context: Context) -> list[StepRequest[Launch]]:
+    for workload in WORKLOADS.values():
+        if workload is not _NCCL_TESTS and (request := _next_attempt(context, workload)):
+            return [request]
+    return []
 
 
-def training_launches(options: dict[str, Any]) -> list[dict[str, Any]]:
-    """One process without Horovod, and then 1, 2, 4 … all ranks with it, filling the hosts in order."""
-    shared = {key: value for key, value in options.items() if key != "hosts"}
-
-    def launch(ranks: int, horovod: bool) -> dict[str, Any]:
-        hosts = []
-        for host in options["hosts"]:
-            if ranks > 0:
-                hosts.append({**host, "slots": min(ranks, host["slots"])})
-                ranks -= host["slots"]
-        return {"launch": {**shared, "hosts": hosts}, "horovod": horovod}
-
-    return [
-        launch(1, False),
-        *(launch(ranks, True) for ranks in rank_counts(sum(h["slots"] for h in options["hosts"]))),
-    ]
+def nccl_tests_requests(context: Context) -> list[StepRequest[Launch]]:
+    """The user's own program, which the role copies to the nodes first."""
+    if context.seen.mode is not Mode.BENCHMARK or not context.seen.settings.nccl_tests:
+        return []
+    request = _next_attempt(context, _NCCL_TESTS)
+    return [request] if request else []
 
 
-def has_broken_links(run: Run) -> bool:
-    def decide() -> bool:
-        seen = run.observations()
-        return bool(seen.plan and link_findings(seen, seen.plan))
-
-    return bool(run.store.once("run", "broken_links", decide))
-
-
-def needs_clean_up(run: Run) -> bool:
-    """After a good run, the listeners have seen all their peers and mpirun has seen its ranks out."""
-
-    def decide() -> bool:
-        seen = run.observations()
-        return (
-            bool(before_launch(seen))
-            or any(one.problem for one in seen.smoke)
-            or any(one.problem for one in seen.training)
-        )
-
-    return bool(run.store.once("proof", "clean_up", decide))
+def _on_first_ranks(launch: Launch, ranks: int) -> Launch:
+    hosts = []
+    for host in launch.hosts:
+        if ranks > 0:
+            hosts.append(replace(host, slots=min(ranks, host.slots)))
+            ranks -= host.slots
+    return replace(launch, hosts=hosts)
 
 
-def probes_early(run: Run) -> bool:
-    """A first install of the GPU stack or a framework downloads gigabytes, which a broken network would waste."""
+def training_requests(context: Context) -> Iterator[StepRequest[TrainingRequest]]:
+    """After the all-reduces: one process without Horovod, and then 1, 2, 4 … all ranks with it."""
+    seen = context.seen
+    if seen.mode is not Mode.BENCHMARK or allreduce_requests(context) or any(one.problem for one in trainings(seen)):
+        return
+    whole = _request(context, WORKLOADS["horovod-pytorch"], "")
+    if whole is None:
+        return
+    counts, number = [1, *rank_counts(sum(host.slots for host in whole.options.hosts))], len(seen.asked(TRAINING))
+    if number < len(counts):
+        launch = replace(_on_first_ranks(whole.options, counts[number]), timeout=seen.settings.benchmark_timeout)
+        yield StepRequest(whole.host, TrainingRequest(launch, horovod=number > 0), seconds_for(launch), f"{number:02}")
 
-    def decide() -> bool:
-        plan, nodes = run.plan(), run.nodes().values()
-        large = plan and (plan.has_gpus or plan.proof.frameworks) and not run.store.names("container")
-        return bool(large) and any(not node.survey.roster_digest for node in nodes)
 
-    return bool(run.store.once("run", "probes_early", decide))
+def clean_up_requests(context: Context) -> list[StepRequest[CleanUpRequest]]:
+    """A good run needs no clean-up: its listeners and ranks have exited."""
+    seen = context.seen
+    went_wrong = context.blocking or any(one.problem for one in sweeps(seen)) or any(t.problem for t in trainings(seen))
+    # A candidate of `tune` may break the job SSH, through which a failed launch ends its own ranks.
+    if not (went_wrong or seen.mode is Mode.TUNE):
+        return []
+    return [StepRequest(name, CleanUpRequest(context.run_id), 30) for name in context.plan.nodes]

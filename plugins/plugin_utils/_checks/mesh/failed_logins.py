@@ -6,6 +6,7 @@ import shlex
 from collections.abc import Iterator, Mapping
 
 from ....module_utils._checks.mesh.probe import HANGS, Login
+from ....module_utils._checks.mesh.steps import PROBE
 from ..._diagnosis.blame import Edge, blame
 from ..._diagnosis.findings import Finding, error, listing
 from ..._diagnosis.messages import recognise
@@ -42,9 +43,12 @@ def _slow_hosts(logins: Mapping[Edge, Login]) -> dict[str, list[Edge]]:
     hanging = [edge for edge, login in logins.items() if login.error == HANGS]
     works = [edge for edge, login in logins.items() if login.name]
     callers = {edge[0] for edge in hanging if logins[edge].slow_here}
-    for source in {edge[0] for edge in hanging} - {edge[0] for edge in works}:
-        targets = {target for caller, target in hanging if caller == source}
-        if len(targets) > 1 and targets <= {edge[1] for edge in works}:
+    sound_callers, sound_targets = {source for source, _ in works}, {target for _, target in works}
+    waits_for: dict[str, set[str]] = {}
+    for source, target in hanging:
+        waits_for.setdefault(source, set()).add(target)
+    for source, targets in waits_for.items():
+        if source not in sound_callers and len(targets) > 1 and targets <= sound_targets:
             callers.add(source)
     slow: dict[str, list[Edge]] = {}
     for source, target in hanging:
@@ -57,7 +61,7 @@ def _hanging(user: str, logins: Mapping[Edge, Login], seen: Observations) -> Ite
     for host, edges in _slow_hosts(logins).items():
         sources, targets = [s for s, t in edges if t == host], [t for s, t in edges if s == host]
         way = f"to it from {listing(sources)}" if sources else f"from it to {listing(targets)}"
-        load = seen.probes[host].load if host in seen.probes else "unknown"
+        load = seen.of(PROBE)[host].load if host in seen.of(PROBE) else "unknown"
         yield error("login-hangs", [host], f"For {user}, {HANGS} {way}. Its load is {load}.", fix)
 
 
@@ -71,7 +75,7 @@ def _denied(user: str, logins: Mapping[Edge, Login], seen: Observations, plan: P
     for host, own in (dict.fromkeys(callers, edges) if everywhere else blame(edges, keyless)).items():
         (source, target), login = own[0], logins[own[0]]
         kind, fix = recognise(login.error) or ("ssh-key-missing", "Make that login work without a prompt.")
-        if plan.proof.managed and plan.mode == "prove" and kind in _SITE_MENDS:
+        if plan.proof.managed and not plan.mode.applies and kind in _SITE_MENDS:
             fix = "Run site on all nodes."
         elif plan.proof.managed:
             hostname = plan.nodes[target].hostname

@@ -2,72 +2,79 @@
 
 from __future__ import annotations
 
-import itertools
 import math
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterator, Sequence
 
+from ....module_utils._checks.mesh.probe import Peer
+from ....module_utils._checks.mesh.steps import LISTEN, ListenRequest, ProbeRequest
 from ..._plan import preflight
 from ..._plan.model import Plan
-from ..._run.run import Run
-from ..observations import EVERY_PAIR_UP_TO, SAMPLED_PEERS
+from ..check import Context
+from ..observations import Observations, StepRequest
 
+# In a larger cluster, each node probes only so many others.
+EVERY_PAIR_UP_TO, SAMPLED_PEERS = 64, 8
 # The head starts this many daemons itself, and has those start the rest.
 _TREE_RADIX = 64
 
 
+def is_sampled(seen: Observations) -> bool:
+    return len(seen.asked(LISTEN)) > EVERY_PAIR_UP_TO
+
+
 def sampled_peers(at: int, count: int) -> set[int]:
-    """Near and far ones in the ring of all nodes. Each is in turn given this one, so every node is probed as often."""
+    """Near and far nodes in a ring of all. The choice is symmetric, so every node is probed equally often."""
     steps = (1, 2, math.isqrt(count), (count - 1) // 2)
     return {(at + sign * step) % count for step in steps for sign in (1, -1)} - {at}
 
 
-def _count(run: Run) -> int:
-    return int(run.store.once("proof", "count", lambda: sum(map(run.takes_part, run.store.names("slice")))))
+def neighbours(at: int, names: Sequence[str]) -> list[str]:
+    """In a ring of all nodes."""
+    return sorted({names[at - 1], names[(at + 1) % len(names)]} - {names[at]})
 
 
-def _logins(run: Run, plan: Plan, names: Sequence[str]) -> dict[str, dict[str, list[str]]]:
+def _logins(seen: Observations, plan: Plan, names: Sequence[str]) -> dict[str, dict[str, list[str]]]:
     logins: dict[str, dict[str, list[str]]] = {name: {} for name in names}
     if plan.proof.managed:
-        # Both neighbours in a ring: each key is tried twice, which tells a bad key from a bad door.
+        # Each node logs in to both neighbours: two failures from it point to its key, two failures into it to its sshd.
         for at, name in enumerate(names):
-            for peer in {names[at - 1], names[(at + 1) % len(names)]} - {name}:
-                logins[name][peer] = [plan.nodes[peer].hostname]
-    else:
-        # On a cluster that someone else built, only the head is sure to have keys, and for names of its own choice.
-        nodes, has_head = run.nodes(), names[:1] == plan.members[:1] or not run.store.names("failure")
-        ways = [(names[0], peer) for peer in names[1:] if has_head]
-        ways += itertools.pairwise(names) if len(names) - 1 > _TREE_RADIX else ()
-        for name, peer in ways:
-            known_as = [plan.nodes[peer].hostname, *preflight.names_of(nodes[peer]), plan.nodes[peer].address]
-            logins[name][peer] = list(dict.fromkeys(known_as))
+            logins[name] = {peer: [plan.nodes[peer].hostname] for peer in neighbours(at, names)}
+        return logins
+    # On a cluster that someone else built, only the head is sure to have keys, and for names of its own choice.
+    ways: list[tuple[str, str]] = []
+    if names[:1] == plan.members[:1] or not (seen.failures or seen.failed(LISTEN)):
+        ways += [(names[0], peer) for peer in names[1:]]
+    if len(names) - 1 > _TREE_RADIX:
+        ways += zip(names, names[1:])
+    for name, peer in ways:
+        known_as = [plan.nodes[peer].hostname, *preflight.names_of(seen.nodes[peer]), plan.nodes[peer].address]
+        logins[name][peer] = list(dict.fromkeys(known_as))
     return logins
 
 
-def _share_out(run: Run, plan: Plan) -> bool:
-    listening, unprivileged = run.store.all("listening"), set(run.store.names("unprivileged"))
-    names, sampled = [name for name in plan.nodes if name in listening], _count(run) > EVERY_PAIR_UP_TO
-    peers = [{"name": name, "address": plan.nodes[name].address, "ports": listening[name]["ports"]} for name in names]
-    logins = _logins(run, plan, names)
+def listen_requests(context: Context) -> Iterator[StepRequest[ListenRequest]]:
+    hosts, batches = context.hosts, context.batches
+    expected = SAMPLED_PEERS if len(hosts) > EVERY_PAIR_UP_TO else len(hosts) - 1
+    # A listener waits for the slowest node of this phase, which may be frozen, and then for the last batch of probes.
+    lifetime = 30 + context.visits_last(batches)
+    for name in hosts:
+        yield StepRequest(name, ListenRequest(context.plan.nodes[name].address, context.run_id, expected, lifetime), 30)
+
+
+def probe_requests(context: Context) -> Iterator[StepRequest[ProbeRequest]]:
+    seen, plan = context.seen, context.plan
+    listening, unprivileged = seen.of(LISTEN), set(seen.unprivileged)
+    names = [name for name in plan.nodes if name in listening]
+    peers = [Peer(name, plan.nodes[name].address, listening[name].ports) for name in names]
+    logins = _logins(seen, plan, names)
     for at, name in enumerate(names):
-        others = sampled_peers(at, len(names)) if sampled else set(range(len(names))) - {at}
-        share = {
-            "peers": [peers[other] for other in sorted(others)],
-            "logins": {} if name in unprivileged else logins[name],
-            "user": None if name in unprivileged else plan.proof.user,
-            "login_port": None if plan.proof.managed else plan.nodes[name].ssh_port,
-        }
-        run.store.put("probe share", name, share)
-    return True
-
-
-def listen_options(run: Run, forks: int) -> dict[str, Any]:
-    count = _count(run)
-    expected = SAMPLED_PEERS if count > EVERY_PAIR_UP_TO else count - 1
-    # With fewer forks than nodes, the first listener waits for the last batch of probes.
-    return {"run_id": run.id, "expected_peers": expected, "lifetime": 30 + 30 * math.ceil(count / forks)}
-
-
-def probe_options(run: Run, host: str) -> dict[str, Any]:
-    run.store.once("proof", "probe shares", lambda: (plan := run.plan()) and _share_out(run, plan))
-    return {"run_id": run.id, **run.store.get("probe share", host, {"peers": []})}
+        others = sampled_peers(at, len(names)) if is_sampled(seen) else set(range(len(names))) - {at}
+        request = ProbeRequest(
+            run_id=context.run_id,
+            peers=[peers[other] for other in sorted(others)],
+            ssh_port=plan.nodes[name].ssh_port,
+            logins={} if name in unprivileged else logins[name],
+            user=None if name in unprivileged else plan.proof.user,
+            login_port=None if plan.proof.managed else plan.nodes[name].ssh_port,
+        )
+        yield StepRequest(name, request, 90 + len(request.peers) + 4 * len(request.logins))

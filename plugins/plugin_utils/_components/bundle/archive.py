@@ -13,10 +13,10 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+from ....module_utils._base.codec import decode
 from ....module_utils._base.errors import NodeError
 from ..._diagnosis.findings import RefusedError, error
 from ..._run.cache import Cache, Wheels
-from ..._run.codec import decode
 
 FORMAT = 1
 

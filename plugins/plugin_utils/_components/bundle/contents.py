@@ -8,7 +8,7 @@ from dataclasses import asdict
 from ....module_utils._components.frameworks.recipe import pins_of
 from ..._diagnosis.findings import Finding, error, listing
 from ..._plan.model import Changes, Node, Plan
-from ..._plan.packages import MPI, SSH, VERBS
+from ..registry import COMPONENTS
 from .archive import Manifest
 
 
@@ -18,20 +18,17 @@ def platform_of(node: Node) -> list[str]:
 
 
 def packages(changes: Changes) -> list[str]:
-    names = [*SSH, *MPI * changes.mpi.from_distribution]
-    names += changes.horovod.packages if changes.horovod else []
-    names += changes.gridengine.packages if changes.gridengine else []
-    if changes.gpu:
-        names += [*VERBS, *changes.gpu.cuda_packages, *(changes.gpu.driver.packages if changes.gpu.driver else [])]
-    return names
+    return sorted({name for component in COMPONENTS for name in component.bundled_packages(changes)})
 
 
 def gpu_stack(node: Node, changes: Changes) -> list[str]:
     if changes.gpu is None:
         return []
     driver = changes.gpu.driver
-    builds = f"the {driver.modules} driver {driver.branch} for kernel {node.survey.platform.kernel}" if driver else ""
-    return [f"NCCL for CUDA {changes.gpu.cuda}", *([builds] if driver and not driver.kept else [])]
+    parts = [f"NCCL for CUDA {changes.gpu.cuda}"]
+    if driver and not driver.kept:
+        parts.append(f"the {driver.modules} driver {driver.branch} for kernel {node.survey.platform.kernel}")
+    return parts
 
 
 def _lacks(manifest: Manifest, node: Node, changes: Changes) -> Iterator[str]:

@@ -2,19 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, replace
+from typing import ClassVar
 
+from ....module_utils._base import paths
+from ....module_utils._components.config_files import Entry
+from ....module_utils._components.container.footprint import FOOTPRINT
 from ....module_utils._components.container.readiness import OLD_PODMAN_FIX, podman_is_too_old
 from ....module_utils._components.frameworks.recipe import digest
+from ....module_utils._platform.debian import package_names
 from ....module_utils._platform.debian.apt import upstream
 from ....module_utils._survey.facts import Survey
 from ..._diagnosis.findings import Finding, by_value, error, odd_ones, spread
-from ..._plan.model import ContainerPlan, Node, Plan, Request
+from ..._plan.model import Changes, Node, Place, Plan, Request
+from ..component import Cluster, Component, Draft, Stage, Target
 from ..frameworks import plan as frameworks
-from ..gpu.plan import gpu_ids
+from ..gpu.present import gpu_ids
+from ..role_files import program
+from .model import ContainerPlan
 
-_ENGINE_PACKAGES = {"podman": ["podman", "crun"], "docker": ["docker.io"]}
 # The releases whose own podman is too old for GPUs.
 _OLD_PODMAN = {("Ubuntu", "22.04"): "3.4.4"}
 
@@ -51,17 +58,6 @@ def check(request: Request) -> Iterator[Finding]:
         yield error("container", odd_ones(kinds), f"One image cannot serve {spread(kinds)}.", "Split the cluster.")
 
 
-def plan(node: Node, has_gpus: bool) -> ContainerPlan | None:
-    engine = node.settings.container
-    if not engine:
-        return None
-    # An engine that is there already may come from other packages. Docker must find the toolkit when it starts.
-    packages = ["nvidia-container-toolkit", "openssh-client"] if has_gpus else ["openssh-client"]
-    if engine not in node.survey.engines:
-        packages += _ENGINE_PACKAGES[engine]
-    return ContainerPlan(engine, packages)
-
-
 def builder(plan: Plan, nodes: dict[str, Node]) -> str:
     """A GPU node if there is one, since its plan holds CUDA and NCCL."""
     return max(plan.nodes, key=lambda name: (bool(plan.nodes[name].gpus), nodes[name].survey.cores))
@@ -81,7 +77,17 @@ def image(plan: Plan, node: Node) -> str:
         horovod.packages,
         frameworks.example_files(),
     )
-    parts = (base(node), software, plan.stack.get("cuda"), given.cuda_toolkit, given.nccl_version, given.mpi_prefix)
+    parts: list[object] = [
+        base(node),
+        software,
+        plan.stack.get("cuda"),
+        given.cuda_toolkit,
+        given.nccl_version,
+        given.mpi_prefix,
+    ]
+    # Only if there are any, so that the images of earlier releases keep their names.
+    if given.system_packages:
+        parts.append(sorted(given.system_packages))
     return given.container_image or f"localhost/ringup-job:{digest(*parts)}"
 
 
@@ -90,7 +96,13 @@ def from_inside(host: Survey, inside: Survey) -> Survey:
     gpu = replace(host.gpu, toolkits=inside.gpu.toolkits, nccl=inside.gpu.nccl)
     platform = replace(inside.platform, container=True)
     return replace(
-        inside, platform=platform, gpu=gpu, firewall=host.firewall, login_user=host.login_user, engine=host.engine
+        inside,
+        platform=platform,
+        gpu=gpu,
+        firewall=host.firewall,
+        settled=replace(inside.settled, firewall=host.settled.firewall),
+        login_user=host.login_user,
+        engine=host.engine,
     )
 
 
@@ -99,5 +111,44 @@ def with_image(node: Node, building: Survey) -> Survey:
     host = replace(node.survey, engines=[str(node.settings.container)])
     platform = replace(host.platform, distribution=building.platform.distribution, version=building.platform.version)
     gpu = replace(host.gpu, toolkits=building.gpu.toolkits, nccl=building.gpu.nccl)
-    software = {"packages": building.packages, "environments": building.environments, "mpi": building.mpi}
-    return replace(host, platform=platform, gpu=gpu, **software)  # type: ignore[arg-type]
+    return replace(
+        host,
+        platform=platform,
+        gpu=gpu,
+        packages=building.packages,
+        environments=building.environments,
+        mpi=building.mpi,
+    )
+
+
+def _plan(node: Node, engine: str, has_gpus: bool) -> ContainerPlan:
+    # Docker must find the toolkit when it starts.
+    packages = list(package_names.CONTAINER_GPUS) if has_gpus else []
+    packages += package_names.CONTAINER_HOST
+    # An engine that is there already may come from other packages.
+    if engine not in node.survey.engines:
+        packages += package_names.ENGINES[engine]
+    return ContainerPlan(engine, packages)
+
+
+class Container(Component[ContainerPlan]):
+    name, stage, footprint = "container", Stage.CONTAINER, FOOTPRINT
+    modules: ClassVar[Mapping[str, Place]] = {"container": "host"}
+
+    def refusals(self, draft: Draft) -> Iterator[Finding]:
+        return check(draft.request)
+
+    def plan(self, cluster: Cluster) -> dict[str, ContainerPlan]:
+        engine = cluster.request.settings.container
+        if not engine:
+            return {}
+        return {node.name: _plan(node, engine, node.name in cluster.stack.nodes) for node in cluster.request.nodes}
+
+    def packages(self, changes: Changes) -> list[str]:
+        return changes.container.packages if changes.container else []
+
+    def files(self, target: Target) -> list[Entry]:
+        return [program(paths.CONTAINER_RUN, "container", "ringup_run.py")] if target.changes.container else []
+
+    def has_other_work(self, target: Target) -> bool:
+        return target.changes.container is not None

@@ -3,16 +3,23 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
 
+from ....module_utils._components.config_files import Entry
+from ....module_utils._components.frameworks.footprint import FOOTPRINT
+from ....module_utils._platform.debian import package_names
 from ..._diagnosis.findings import RefusedError, error
-from ..._plan.model import FrameworkPlan, HorovodPlan, Node, Request
+from ..._plan.mode import Mode
+from ..._plan.model import Changes, Node, Place, Request
 from ..._plan.platforms import release_of
 from ..._plan.roster import Member
+from ..component import Cluster, Component, Stage, Target
 from ..gpu.packages import cuda_packages
 from ..gpu.stack import Stack
 from ..openmpi import plan as mpi
 from . import recipes
+from .model import FrameworkPlan, HorovodPlan
 
 
 def _gpus(nodes: Sequence[Node], stack: Stack) -> recipes.Gpus | None:
@@ -63,6 +70,21 @@ def _kind_plans(
     }
 
 
+def _packages(node: Node) -> list[str]:
+    names = list(package_names.VIRTUAL_ENVIRONMENTS)
+    if node.settings.example_data:
+        names += package_names.EXAMPLE_DATA
+    if node.settings.spark and (release := release_of(node.survey.platform)):
+        names.append(release.java)
+    return names
+
+
+def _tools(node: Node) -> list[str]:
+    if node.settings.mpi_prefix:
+        return package_names.BUILD_TOOLS
+    return package_names.BUILD_TOOLS + package_names.MPI_HEADERS
+
+
 def node_plans(request: Request, stack: Stack, members: Sequence[Member]) -> dict[str, HorovodPlan]:
     if not request.settings.frameworks:
         return {}
@@ -75,25 +97,41 @@ def node_plans(request: Request, stack: Stack, members: Sequence[Member]) -> dic
     gpu_kinds = {tuple(member.platform) for member in members if member.gpus}
     for kind, nodes in kinds.items():
         by_framework = [
-            _kind_plans(nodes, stack, framework, kind in gpu_kinds, request.collects)
+            _kind_plans(nodes, stack, framework, kind in gpu_kinds, request.mode is Mode.BUNDLE)
             for framework in request.settings.frameworks
         ]
-        release = release_of(nodes[0].survey.platform)
         for node in nodes:
-            packages = ["python3-venv", *["dataset-fashion-mnist"] * node.settings.example_data]
-            packages += [release.java] if release and node.settings.spark else []
-            tools = [
-                "g++",
-                "make",
-                "cmake",
-                "patch",
-                "python3-dev",
-                *["libopenmpi-dev"] * (not node.settings.mpi_prefix),
-            ]
-            plans[node.name] = HorovodPlan([one[node.name] for one in by_framework], packages, tools)
+            plans[node.name] = HorovodPlan([one[node.name] for one in by_framework], _packages(node), _tools(node))
     return plans
 
 
 def example_files() -> list[dict[str, str]]:
     examples = sorted((recipes.COLLECTION / "examples").glob("*.py"))
     return [{"path": f"/opt/ringup/examples/{path.name}", "content": path.read_text()} for path in examples]
+
+
+def activation_is_due(target: Target) -> bool:
+    frameworks = target.changes.horovod.frameworks if target.changes.horovod else []
+    if not frameworks:
+        return False
+    in_use = target.survey.settled.default_framework
+    return any(one.needed for one in frameworks) or in_use != frameworks[0].recipe.framework
+
+
+class Frameworks(Component[HorovodPlan]):
+    name, stage, footprint = "horovod", Stage.FRAMEWORKS, FOOTPRINT
+    modules: ClassVar[Mapping[str, Place]] = {"horovod": "job"}
+
+    def plan(self, cluster: Cluster) -> dict[str, HorovodPlan]:
+        return node_plans(cluster.request, cluster.stack, cluster.roster.members)
+
+    def packages(self, changes: Changes) -> list[str]:
+        return changes.horovod.packages if changes.horovod else []
+
+    def files(self, target: Target) -> list[Entry]:
+        if target.changes.horovod is None:
+            return []
+        return [Entry(one["path"], content=one["content"], program=True) for one in example_files()]
+
+    def has_other_work(self, target: Target) -> bool:
+        return activation_is_due(target)

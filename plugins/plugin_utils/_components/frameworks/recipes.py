@@ -110,14 +110,23 @@ def _pytorch(kind: Kind, gpus: Gpus | None, settings: Settings) -> list[Candidat
     plain, marked = Candidate(f"torch=={version}"), f"torch=={version}+{variant or build.variant}"
     if not pinned and kind.architecture in build.plain_on:
         return [plain]
+    candidates = [Candidate(marked)]
     # A user who names an index wants no other to be asked.
-    theirs = [] if settings.pip_index_url else [Candidate(marked, f"{PYTORCH_INDEX}/{variant or build.variant}")]
-    return [Candidate(marked), *theirs, *([] if variant else [plain])]
+    if not settings.pip_index_url:
+        candidates.append(Candidate(marked, f"{PYTORCH_INDEX}/{variant or build.variant}"))
+    if not variant:
+        candidates.append(plain)
+    return candidates
 
 
 def _tensorflow(kind: Kind, gpus: Gpus | None, settings: Settings) -> tuple[list[Candidate], list[str]]:
     version = settings.tensorflow_version or TENSORFLOW
-    name = "tensorflow[and-cuda]" if gpus else "tensorflow-cpu" if kind.architecture == "x86_64" else "tensorflow"
+    if gpus:
+        name = "tensorflow[and-cuda]"
+    elif kind.architecture == "x86_64":
+        name = "tensorflow-cpu"
+    else:
+        name = "tensorflow"
     return [Candidate(f"{name}=={version}")], [f"tf-keras=={'.'.join(version.split('.')[:2])}.*"]
 
 
@@ -125,7 +134,7 @@ def _variables(framework: str, kind: Kind, gpus: Gpus | None) -> dict[str, str]:
     parts = {"PYTORCH": False, "TENSORFLOW": False, "MXNET": False, "GLOO": False, "NVTX": False, "MPI": True}
     parts[framework.upper()] = True
     variables = {f"HOROVOD_{'WITH' if wanted else 'WITHOUT'}_{name}": "1" for name, wanted in parts.items()}
-    # Left alone, the build would take the flags of the one node that it runs on. An empty value counts as unset.
+    # By default the build uses the CPU flags of the node that compiles. An empty value counts as unset.
     variables["HOROVOD_BUILD_ARCH_FLAGS"] = " ".join(f"-m{flag}" for flag in sorted(kind.cpu_flags)) or "-pipe"
     # CMake 4 refuses the oldest of the bundled projects.
     variables["CMAKE_POLICY_VERSION_MINIMUM"] = "3.5"
@@ -140,12 +149,15 @@ def _variables(framework: str, kind: Kind, gpus: Gpus | None) -> dict[str, str]:
 
 
 def recipe(framework: str, kind: Kind, gpus: Gpus | None, settings: Settings) -> Recipe:
-    alone: list[str]
+    alone: list[str] = []
+    extras = []
     if framework == "pytorch":
-        candidates, alone, extras = _pytorch(kind, gpus, settings), [], ["pyspark"] * settings.spark
+        candidates = _pytorch(kind, gpus, settings)
+        if settings.spark:
+            extras.append("pyspark")
     else:
         # tf-keras requires the package tensorflow, which would be unpacked over tensorflow-cpu.
-        (candidates, alone), extras = _tensorflow(kind, gpus, settings), []
+        candidates, alone = _tensorflow(kind, gpus, settings)
     target = {
         "platform": f"{kind.distribution} {kind.version} {kind.architecture}",
         "mpi": kind.mpi,

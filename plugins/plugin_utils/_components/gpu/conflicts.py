@@ -123,8 +123,11 @@ def _stranded(needs: Needs, hosts: list[str], pins: Pins) -> Finding:
     carried = []
     for source in sources(pins):
         offer = needs.offer(source)
-        limits = "" if offer.modules == MODULES else f", with {offer.modules[0]} modules only"
-        limits += ", without Fabric Manager" if needs.nvswitch and not offer.fabric_manager else ""
+        limits = ""
+        if offer.modules != MODULES:
+            limits += f", with {offer.modules[0]} modules only"
+        if needs.nvswitch and not offer.fabric_manager:
+            limits += ", without Fabric Manager"
         carried.append(f"{_ORIGIN[source]} has CUDA {_span(offer.cudas)} and driver {_all(offer.branches)}{limits}")
     evidence = f"Nothing for {needs.platform} suits {_all(needs.gpus)}: {'; '.join(carried)}."
     if pins.cuda and pins.driver_branch:

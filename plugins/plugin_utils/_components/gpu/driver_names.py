@@ -22,11 +22,11 @@ class _Naming:
     module: list[str]
     # libcuda and nvidia-smi.
     tools: list[str]
-    # It brings the X driver, OpenGL and Vulkan.
+    # The package that brings the X driver, OpenGL and Vulkan.
     graphics: str
     fabric_manager: str | None = None
     persistence: list[str] = field(default_factory=list)
-    # These have versions of their own.
+    # Packages whose versions do not follow the driver's.
     extras: list[str] = field(default_factory=list)
 
 
@@ -124,7 +124,7 @@ def whole(distribution: str, source: Source, node: NodeStack, graphics: bool = F
 def from_other_source(
     platform: Platform, source: Source, node: NodeStack, graphics: bool, same_branch: bool
 ) -> list[PackageSet]:
-    """A driver that does as well, if the other source carries one. A later branch runs all that this one does."""
+    """An equivalent driver from the other source, if it has one. A later branch runs the same CUDA versions."""
     (other,) = (one for one in SOURCES if one != source)
     offer = OFFERS[other, (platform.distribution, platform.version), platform.architecture]
     # Later branches drop the GPUs that need the proprietary modules.
@@ -137,7 +137,7 @@ def from_other_source(
 
 
 def _family(distribution: str, node: NodeStack, installed: Collection[str]) -> tuple[Source, _Naming]:
-    """Whose names an installed driver goes by."""
+    """The source and the naming scheme that the installed packages follow."""
     if distribution == "Ubuntu" and any("-server" in name for name in installed):
         return "distribution", _UBUNTU_SERVER
     # Only Canonical puts the whole version into the firmware's name.

@@ -52,4 +52,4 @@ def generation(device_id: str) -> Generation:
     digits = nvidia_id(device_id)
     if digits is None:
         raise ValueError(f"{device_id!r} is not a device of NVIDIA's.")
-    return ID_RANGES[bisect_right(ID_RANGES, int(digits, 16), key=lambda row: row[0]) - 1][1]
+    return ID_RANGES[bisect_right([first for first, _ in ID_RANGES], int(digits, 16)) - 1][1]

@@ -1,5 +1,7 @@
 """A node's slice of the plan for the GPU stack."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 from ....module_utils._components.gpu.driver_plan import Driver
@@ -24,7 +26,6 @@ class GpuPlan:
     may_reboot: bool
     cuda: str
     cuda_packages: list[str]
-    cuda_bin: str | None
     # All GPU nodes have the same NCCL, and it fits.
     nccl_settled: bool
     # The last NCCL that has kernels for all the cluster's GPUs, if later ones have not.

@@ -18,7 +18,7 @@ _FINAL_WHEEL = re.compile(r"(?P<release>\d+\.\d+\.\d+)(?:\.\d+)*(?:\.post\d+)?")
 
 @dataclass(frozen=True)
 class NcclOffers:
-    """One host's view."""
+    """The versions of NCCL that one host can install, and the one that it has."""
 
     # Versions of libnccl2.
     packages: list[str]
@@ -39,7 +39,7 @@ def wheel_name(cuda: str) -> str:
 
 
 def last_release(capabilities: Iterable[str]) -> str | None:
-    """The last NCCL, such as 2.27, that has kernels for all these compute capabilities. None if any has."""
+    """The last NCCL, such as 2.27, that has kernels for all these compute capabilities. None if every release has."""
     return LAST_NCCL_BEFORE_PASCAL if any(numbers(one) < (6, 0) for one in capabilities) else None
 
 
@@ -77,7 +77,7 @@ def choose_nccl(
 
 
 def _built_for(version: str, cuda: str) -> tuple[int, ...]:
-    """Wheels, and the distribution's packages, go with the CUDA that they were looked up for."""
+    """The CUDA that a version names. Wheels and the distribution's packages name none, and count as `cuda`."""
     match = _BUILT_FOR.search(version)
     return numbers(match[1] if match else cuda)
 

@@ -108,7 +108,7 @@ def fit(needs: Needs, source: Source, cuda: str, pins: Pins) -> NodeStack | None
 
 
 def reason_to_replace(needs: Needs, source: Source, cuda: str, pins: Pins) -> str | None:
-    """What speaks against the installed driver even where it runs that CUDA, as the end of a sentence about it."""
+    """Why the installed driver should go even if it runs that CUDA. It completes "The installed driver …"."""
     if needs.installed_branch is None:
         return None
     if needs.driver_is_partial and needs.replace_driver and not needs.driver_is_ours:
@@ -126,7 +126,7 @@ def toolkit_lead(needs: Needs, node: NodeStack, cuda: str) -> int:
 
 
 def objection(needs: Needs, branch: int, modules: str | None, cuda: str, pins: Pins) -> str | None:
-    """Why that driver will not do, as the end of a sentence about it."""
+    """Why that driver does not suit the host. It completes "The installed driver …"."""
     for gpu in needs.gpus:
         if not gpu.takes(branch):
             return f"cannot drive {gpu}"
@@ -151,7 +151,7 @@ def _kept(needs: Needs, offer: Offer, cuda: str, pins: Pins) -> NodeStack | None
     # Where the installed modules are not known, they are taken to be the ones that would be chosen.
     for modules in (*offer.modules, *MODULES):
         if needs.installed_modules in (None, modules) and not objection(needs, branch, modules, cuda, pins):
-            # Our own driver can be asserted again only from a source that carries it.
+            # A driver that we installed is managed further only if this source carries it.
             ours = needs.driver_is_ours and offer.carries(branch, modules, needs.nvswitch)
             return _node(needs, branch, modules, "install" if ours else "keep")
     return None

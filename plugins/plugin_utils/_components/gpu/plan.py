@@ -4,17 +4,23 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from typing import ClassVar
 
 from ....module_utils._components.gpu.driver_plan import Driver
+from ....module_utils._components.gpu.footprint import FOOTPRINT
+from ....module_utils._platform.debian import package_names
 from ....module_utils._platform.debian.apt import upstream
 from ..._diagnosis.findings import Finding, RefusedError, error, refuse_if
-from ..._plan.model import Node, Request
+from ..._plan.mode import Mode
+from ..._plan.model import Changes, Node, Place, Request
 from ..._plan.roster import Member, Roster
+from ..component import Cluster, Component, Stage, Target
 from ..frameworks.recipes import TENSORFLOW_CUDA
-from . import driver_names, hardware, packages
+from . import driver_names, packages
 from .catalogue import LOWEST_BRANCH_FOR_DEBIANS_TOOLKIT, RACK_NVLINK_IDS, within
 from .model import GpuPlan, SourcePlan
 from .nccl import NcclOffers, choose_nccl, is_after, last_release
+from .present import gpu_ids, has_nvswitch
 from .stack import GpuHost, NodeStack, Pins, Stack, plan_stack
 
 _ENROL = {
@@ -22,22 +28,6 @@ _ENROL = {
     "Debian": "mkdir -p /var/lib/dkms && openssl req -new -x509 -newkey rsa:2048 -nodes -days 36500 -subj /CN=DKMS "
     "-keyout /var/lib/dkms/mok.key -outform DER -out /var/lib/dkms/mok.pub && mokutil --import /var/lib/dkms/mok.pub",
 }
-
-
-def gpu_ids(node: Node) -> list[str]:
-    ids = hardware.gpu_ids(node.survey.pci) if node.settings.use_gpus else []
-    visible = len(node.survey.gpu.state.gpus)
-    # A container sees all of its host's PCI devices, but may use only those that it was given.
-    return ids[:visible] if node.survey.platform.container and visible else ids
-
-
-def has_nvswitch(node: Node) -> bool:
-    """Whether this host must run Fabric Manager.
-
-    From NVLink 5 on, the switches are not on the PCI bus, and are managed through a bridge that is. The GPUs alone
-    say nothing: a guest has neither switch nor bridge where its host runs the fabric.
-    """
-    return hardware.has_nvswitch(node.survey.pci) or node.survey.gpu.nvlink5_bridge
 
 
 def _host(node: Node, keeps_its_cuda: bool, with_bundle: bool) -> GpuHost:
@@ -66,7 +56,7 @@ def choose_stack(request: Request, members: Sequence[Member], earlier: Roster | 
     given, before = request.settings, earlier.stack if earlier else {}
     stands = bool(before.get("cuda")) and (not given.cuda_version or within(before["cuda"], given.cuda_version))
     provisioned = {member.name for member in earlier.members} if earlier and stands else set()
-    with_bundle = request.offline or request.collects
+    with_bundle = request.offline or request.mode is Mode.BUNDLE
     hosts = {node.name: _host(node, node.name in provisioned, with_bundle) for node in request.nodes}
     for member in members:
         if member.name not in hosts and member.gpus:
@@ -209,7 +199,7 @@ def node_plans(request: Request, stack: Stack) -> Mapping[str, GpuPlan]:
     nodes = [node for node in request.nodes if node.name in stack.nodes]
     problems = [finding for node in nodes for finding in _obstacles(node, stack.nodes[node.name])]
     problems += [*_nccl_too_new(stack), *_toolkit_needs_other_driver(nodes, stack)]
-    if not request.collects:
+    if request.mode is not Mode.BUNDLE:
         problems += _without_imex(nodes, stack)
     refuse_if(problems)
     last_nccl = last_release({one for own in stack.nodes.values() for one in own.compute_capabilities})
@@ -218,7 +208,7 @@ def node_plans(request: Request, stack: Stack) -> Mapping[str, GpuPlan]:
     for node in nodes:
         platform, found, own = node.survey.platform, node.survey.gpu, stack.nodes[node.name]
         toolkit = packages.cuda_packages((platform.distribution, platform.version), stack.source, str(stack.cuda))
-        cuda = _toolkit_packages(node, toolkit, own.action == "keep", request.collects)
+        cuda = _toolkit_packages(node, toolkit, own.action == "keep", request.mode is Mode.BUNDLE)
         driver = _driver(node, stack)
         needs_source = driver or cuda or not settled or node.settings.container or found.driver_is_exposed
         plans[node.name] = GpuPlan(
@@ -229,9 +219,47 @@ def node_plans(request: Request, stack: Stack) -> Mapping[str, GpuPlan]:
             may_reboot=_may_reboot(node, request.controller),
             cuda=str(stack.cuda),
             cuda_packages=cuda,
-            cuda_bin=f"{toolkit.home}/bin" if toolkit.home != "/usr" else None,
             nccl_settled=settled,
             last_nccl=last_nccl,
             verbs=found.rdma_adapter and not found.vendor_rdma,
         )
     return plans
+
+
+def cuda_bin(node: Node, stack: Stack) -> str | None:
+    """The toolkit's programs, where they are not on the system's PATH."""
+    if node.name not in stack.nodes:
+        return None
+    platform = node.survey.platform
+    home = packages.cuda_packages((platform.distribution, platform.version), stack.source, str(stack.cuda)).home
+    return None if home == "/usr" else f"{home}/bin"
+
+
+class GpuStack(Component[GpuPlan]):
+    name, stage, footprint = "gpu", Stage.GPU_STACK, FOOTPRINT
+    modules: ClassVar[Mapping[str, Place]] = {
+        "nvidia_sources": "job",
+        "gpu_packages": "job",
+        "nccl": "job",
+        "nvidia_driver": "host",
+        "nvidia_activate": "host",
+    }
+
+    def plan(self, cluster: Cluster) -> Mapping[str, GpuPlan]:
+        return node_plans(cluster.request, cluster.stack)
+
+    def remarks(self, cluster: Cluster) -> list[Finding]:
+        return list(cluster.stack.findings)
+
+    def packages(self, changes: Changes) -> list[str]:
+        """The driver, CUDA and NCCL are held at exact versions, by modules of their own."""
+        return package_names.VERBS if changes.gpu and changes.gpu.verbs else []
+
+    def bundled_packages(self, changes: Changes) -> list[str]:
+        if changes.gpu is None:
+            return []
+        driver = changes.gpu.driver.packages if changes.gpu.driver else []
+        return [*package_names.VERBS, *changes.gpu.cuda_packages, *driver]
+
+    def has_other_work(self, target: Target) -> bool:
+        return target.changes.gpu is not None

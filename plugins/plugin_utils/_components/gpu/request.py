@@ -34,14 +34,17 @@ def _devices(value: Any) -> list[str]:
     return [_device(one) for one in value]
 
 
-_HOST: dict[str, validators.Reader] = {
-    "gpus": _devices,
-    "nvswitch": validators.boolean,
-    "driver": _version,
-    "modules": validators.one_of(*MODULES),
-    "driver_is_ours": validators.boolean,
-    "replace_driver": validators.boolean,
-}
+def _host_readers(boolean: validators.Reader) -> dict[str, validators.Reader]:
+    return {
+        "gpus": _devices,
+        "nvswitch": boolean,
+        "driver": _version,
+        "modules": validators.one_of(*MODULES),
+        "driver_is_ours": boolean,
+        "replace_driver": boolean,
+    }
+
+
 _PINS: dict[str, validators.Reader] = {
     "cuda": _cuda,
     "cuda_version": _cuda,
@@ -52,14 +55,15 @@ _PINS: dict[str, validators.Reader] = {
 }
 
 
-def read_hosts(given: Any) -> dict[str, GpuHost]:
+def read_hosts(given: Any, boolean: validators.Reader) -> dict[str, GpuHost]:
+    """`boolean` reads true and false. The caller hands in Ansible's parser, which this package may not import."""
     fix = "Give a mapping from each host to its distribution, version, architecture and gpus."
     if not isinstance(given, Mapping):
         raise RefusedError([error("gpu-input", [], "The input is not a mapping.", fix)])
     hosts, problems = {}, []
     for name, facts in given.items():
         try:
-            hosts[str(name)] = _host(facts)
+            hosts[str(name)] = _host(facts, _host_readers(boolean))
         except ValueError as problem:
             problems.append(error("gpu-input", [str(name)], str(problem), fix))
     refuse_if(problems)
@@ -79,14 +83,14 @@ def read_pins(given: Mapping[str, Any]) -> Pins:
     return Pins(**pins)
 
 
-def _host(facts: Any) -> GpuHost:
+def _host(facts: Any, readers: Mapping[str, validators.Reader]) -> GpuHost:
     if not isinstance(facts, Mapping):
         raise ValueError("Its facts are not a mapping.")
     distribution, version, architecture = (
         str(facts.get(key) or "unknown").strip().lower() for key in ("distribution", "version", "architecture")
     )
     version = ".".join(version.split(".")[: 1 if distribution == "debian" else 2])
-    rest = {"gpus": [], **_read(facts, _HOST)}
+    rest = {"gpus": [], **_read(facts, readers)}
     return GpuHost(distribution.capitalize(), version, _ARCHITECTURES.get(architecture, architecture), **rest)
 
 

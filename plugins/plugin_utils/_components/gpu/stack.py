@@ -59,7 +59,10 @@ def _grouped(hosts: Mapping[str, GpuHost]) -> tuple[Groups, list[str]]:
             fix = "Write GPUs as 2330 or 10de:2330, and a driver as 580.178.04."
             unreadable.append(error("gpu-input", [name], str(problem), fix))
         else:
-            (groups.setdefault(needs, []) if needs else without_gpu).append(name)
+            if needs:
+                groups.setdefault(needs, []).append(name)
+            else:
+                without_gpu.append(name)
     refuse_if(unreadable)
     return groups, without_gpu
 

@@ -3,15 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
 
 from ....module_utils._base import paths
+from ....module_utils._components.config_files import Entry
+from ....module_utils._components.gridengine.footprint import FOOTPRINT
+from ....module_utils._platform.debian import package_names
 from ....module_utils._schedulers.gridengine.cell import DISTRIBUTIONS_ROOT
 from ..._diagnosis.findings import Finding, by_value, error, odd_ones, spread, warning
-from ..._plan.model import GridEnginePlan, LimitsPlan, Node, Request
+from ..._plan.model import Changes, Node, Place, Request
 from ..._plan.roster import Member
-from .. import host_settings
+from ..component import Cluster, Component, Draft, Stage, Target
+from ..limits.plan import limits_of
+from ..role_files import program, render
+from .model import GridEnginePlan
 
 # Grid Engine runs no job for the system's accounts.
 _FIRST_ORDINARY_UID = 1000
@@ -61,11 +67,6 @@ def check(request: Request) -> Iterator[Finding]:
         yield error("gridengine", [head], evidence, fix)
 
 
-def _unit_limits(limits: LimitsPlan) -> str:
-    memlock = "infinity" if limits.memlock_kib is None else f"{limits.memlock_kib}K"
-    return f"# Written by ringup.cluster.\n[Service]\nLimitNOFILE={limits.nofile}\nLimitMEMLOCK={memlock}\n"
-
-
 def node_plans(request: Request, members: Sequence[Member]) -> dict[str, GridEnginePlan]:
     given = request.settings
     if not given.gridengine:
@@ -74,26 +75,18 @@ def node_plans(request: Request, members: Sequence[Member]) -> dict[str, GridEng
     existing = next(filter(None, (node.survey.gridengine.master for node in request.nodes)), None)
     master, plans = existing or members[0].hostname, {}
     for node in request.nodes:
-        count, is_master = (
-            counts.get(hostnames[node.name], 0),
-            master.partition(".")[0].lower() == hostnames[node.name].lower(),
-        )
+        count = counts.get(hostnames[node.name], 0)
+        is_master = master.partition(".")[0].lower() == hostnames[node.name].lower()
         daemons, packages = [], []
         if given.gridengine_root == DISTRIBUTIONS_ROOT:
-            # Only the package of the execution daemon tells a node who its master is.
-            packages += ["gridengine-client", "gridengine-exec"]
+            packages += package_names.GRIDENGINE
             if is_master:
                 daemons.append("master")
-                packages.append("gridengine-master")
+                packages += package_names.GRIDENGINE_MASTER
             if count:
                 daemons.append("exec")
         if not node.survey.gridengine.has_module_command:
-            packages.append("environment-modules")
-        locks = "".join(f"f {paths.GPU_LOCKS}/{name} 0666 root root\n" for name in ("turn", *range(count)))
-        limits = host_settings.limits(node)[0]
-        files = [{"path": paths.GPU_LOCK_RULES, "content": f"d {paths.GPU_LOCKS} 0755 root root\n{locks}"}]
-        if "exec" in daemons:
-            files.append({"path": paths.GRIDENGINE_LIMITS, "content": _unit_limits(limits)})
+            packages += package_names.MODULE_COMMAND
         plans[node.name] = GridEnginePlan(
             root=given.gridengine_root,
             cell=given.gridengine_cell,
@@ -102,8 +95,8 @@ def node_plans(request: Request, members: Sequence[Member]) -> dict[str, GridEng
             configures=node.name == request.members[0],
             daemons=daemons,
             packages=packages,
-            files=files,
-            limits=limits,
+            slots=count,
+            limits=limits_of(node),
             whole_node=_whole_node(members),
         )
     return plans
@@ -147,3 +140,37 @@ def in_the_way(nodes: Sequence[Node]) -> list[Finding]:
     busy = [node.name for node in nodes if node.survey.gridengine.runs_jobs and not node.settings.test_busy_gpus]
     fix = "Set ringup_gridengine and an ordinary ringup_user to test through the queue, or ringup_test_busy_gpus."
     return [warning("busy", busy, "Grid Engine runs jobs there, so nothing was launched.", fix)] if busy else []
+
+
+class GridEngine(Component[GridEnginePlan]):
+    name, stage, footprint = "gridengine", Stage.SCHEDULER, FOOTPRINT
+    modules: ClassVar[Mapping[str, Place]] = {"gridengine": "host"}
+
+    def refusals(self, draft: Draft) -> Iterator[Finding]:
+        return check(draft.request)
+
+    def plan(self, cluster: Cluster) -> dict[str, GridEnginePlan]:
+        return node_plans(cluster.request, cluster.roster.members)
+
+    def bundled_packages(self, changes: Changes) -> list[str]:
+        """Its module installs them, since debconf must be answered first."""
+        return changes.gridengine.packages if changes.gridengine else []
+
+    def files(self, target: Target) -> list[Entry]:
+        plan = target.changes.gridengine
+        if plan is None:
+            return []
+        locks = render("gridengine", "locks.conf.j2", folder=paths.GPU_LOCKS, slots=plan.slots)
+        entries = [Entry(paths.GPU_LOCK_RULES, content=locks)]
+        if "exec" in plan.daemons:
+            limits = render("gridengine", "limits.conf.j2", limits=plan.limits)
+            entries.append(Entry(paths.GRIDENGINE_LIMITS, content=limits))
+        return [
+            *entries,
+            program(f"{paths.OPT}/libexec/claim-gpus", "gridengine", "claim_gpus.py"),
+            program(f"{paths.OPT}/libexec/end-job", "gridengine", "end_job.py"),
+            program(paths.CUDA_WRAPPER, "gridengine", "cuda-wrapper.sh"),
+        ]
+
+    def has_other_work(self, target: Target) -> bool:
+        return target.changes.gridengine is not None

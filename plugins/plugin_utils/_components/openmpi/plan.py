@@ -2,20 +2,27 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ....module_utils._base import paths
 from ....module_utils._base.commands import SYSTEM_PATH
+from ....module_utils._components.config_files import Entry
+from ....module_utils._components.openmpi.footprint import FOOTPRINT
 from ....module_utils._launch import mpi_prefix
 from ....module_utils._launch.hwloc import LAUNCH_AGENTS, WITHOUT_GL
-from ....module_utils._survey.facts import Interface
+from ....module_utils._platform.debian import package_names
 from ..._diagnosis.findings import Finding, by_value, error, odd_ones, spread
-from ..._plan.model import LimitsPlan, MpiPlan, Node
-from ..._plan.network import selector
+from ..._plan.model import Changes, Node
+from ..._plan.network import common_selector, selector
 from ..._plan.platforms import release_of
 from ..._plan.roster import Roster
-from ..gpu.model import GpuPlan
+from ..component import Cluster, Component, Draft, SharedFile, Stage, Target
+from ..gpu.plan import cuda_bin
+from ..limits.plan import limits_of
+from ..role_files import ROSTER, program, render
+from .model import MpiPlan
 
 _LAUNCHER_PARAMETERS = ("prte_", "plm_", "oob_", "ras_", "rmaps_", "routed_")
 # By whether it is Open MPI 5.
@@ -76,9 +83,19 @@ def overridden(node: Node) -> Iterator[Finding]:
             yield Finding("mpi-virtual-nic", "info", [node.name], evidence, fix)
 
 
-def plan(
-    node: Node, interface: Interface, common: str, users: Sequence[str], limits: LimitsPlan, gpu: GpuPlan | None
-) -> MpiPlan:
+def _job_folders(node: Node, cuda: str | None) -> list[str]:
+    folders = [paths.JOB_BIN]
+    if node.settings.mpi_prefix:
+        folders.append(f"{node.settings.mpi_prefix}/bin")
+    if cuda:
+        folders.append(cuda)
+    # An image's own programs, which a login through sshd would lose.
+    own = [one for one in node.survey.image_path.split(":") if re.fullmatch(r"/[\w./+-]+", one)]
+    return folders + [one for one in own if one not in (*folders, *SYSTEM_PATH.split(":"))]
+
+
+def _plan(node: Node, cluster: Cluster, common: str) -> MpiPlan:
+    interface = cluster.interface(node)
     prefix, found, five = node.settings.mpi_prefix, node.survey.mpi, series(node).startswith("5")
     if five:
         hostfile, binding = "PRTE_MCA_prte_default_hostfile", "PRTE_MCA_hwloc_default_binding_policy"
@@ -93,31 +110,30 @@ def plan(
     daemons = {name: daemon for name, daemon in LAUNCH_AGENTS.items() if name.split("_MCA_")[1] not in chosen}
     # In its own files each node names its own subnet or interface, since Open MPI complains of one that it is not on.
     main, launcher = _parameters(node, common if found.shared else selector(node, interface), common)
-    files = {"openmpi-mca-params.conf": main, **({"prte-mca-params.conf": launcher} if five else {})}
+    files = {"openmpi-mca-params.conf": main}
+    if five:
+        files["prte-mca-params.conf"] = launcher
     if found.shared:
         files = {}
         environment.update({f"OMPI_MCA_{name}": value for name, value in main.items()})
         environment.update({f"PRTE_MCA_{name}": value for name, value in launcher.items()})
-    folders = [paths.JOB_BIN, *([f"{prefix}/bin"] if prefix else []), *([gpu.cuda_bin] if gpu and gpu.cuda_bin else [])]
-    # An image's own programs, which a login through sshd would lose.
-    own = [one for one in node.survey.image_path.split(":") if re.fullmatch(r"/[\w./+-]+", one)]
-    folders += [one for one in own if one not in (*folders, *SYSTEM_PATH.split(":"))]
+    folders = _job_folders(node, cuda_bin(node, cluster.stack))
     return MpiPlan(
         from_distribution=prefix is None,
-        parameter_files=[{"path": f"{found.sysconfdir}/{name}", "block": _lines(of)} for name, of in files.items()],
-        links=[{"path": f"/usr/local/bin/{name}", "link": f"{paths.JOB_BIN}/{name}"} for name in found.free_names],
+        parameters={f"{found.sysconfdir}/{name}": _lines(of) for name, of in files.items()},
+        links=found.free_names,
         job_folders=folders,
         job_path=":".join([*folders, SYSTEM_PATH]),
         job_variables={**variables, **WITHOUT_GL},
         login_variables={**WITHOUT_GL, **found.variables},
         launcher={
             "format": paths.LAUNCHER_FORMAT,
-            "users": list(users),
+            "users": list(cluster.users),
             "prefix": prefix,
             "libdir": found.libdir if prefix else None,
             "companions": found.companions,
             "variables": found.variables,
-            "nofile": limits.nofile,
+            "nofile": limits_of(node).nofile,
             "folders": folders,
             # The site's sshd does not give a login our PATH.
             "forward_path": node.survey.ssh.other is not None,
@@ -129,6 +145,42 @@ def plan(
     )
 
 
-def hostfile(roster: Roster) -> str:
+def hostfile(roster: Roster, without: Sequence[str]) -> str:
     """horovodrun's parser breaks on a comment, a blank line or a second key."""
-    return "".join(f"{member.hostname} slots={member.slots}\n" for member in roster.members)
+    left_out = set(without)
+    return "".join(f"{one.hostname} slots={one.slots}\n" for one in roster.members if one.name not in left_out)
+
+
+class OpenMpi(Component[MpiPlan]):
+    name, stage, footprint = "mpi", Stage.APPLY, FOOTPRINT
+
+    def refusals(self, draft: Draft) -> Iterator[Finding]:
+        # The host of a job container needs no Open MPI.
+        in_containers = draft.request.settings.container
+        return check([node for node in draft.request.nodes if node.survey.image_path or not in_containers])
+
+    def plan(self, cluster: Cluster) -> dict[str, MpiPlan]:
+        common = common_selector(cluster.request.nodes, cluster.network, cluster.roster.members)
+        return {node.name: _plan(node, cluster, common) for node in cluster.request.nodes}
+
+    def remarks(self, cluster: Cluster) -> list[Finding]:
+        return [finding for node in cluster.request.nodes for finding in overridden(node)]
+
+    def shared_files(self, cluster: Cluster) -> dict[str, str]:
+        return {paths.HOSTFILE: hostfile(cluster.roster, without=cluster.joining)}
+
+    def packages(self, changes: Changes) -> list[str]:
+        return package_names.MPI if changes.mpi.from_distribution else []
+
+    def files(self, target: Target) -> list[Entry]:
+        plan = target.changes.mpi
+        return [
+            *(Entry(path, block=block) for path, block in plan.parameters.items()),
+            SharedFile(paths.HOSTFILE),
+            Entry(paths.LAUNCHER_STATE, content=json.dumps(plan.launcher, indent=4, sort_keys=True) + "\n"),
+            program(f"{paths.JOB_BIN}/mpirun", "openmpi", "launcher.py"),
+            Entry(f"{paths.JOB_BIN}/mpiexec", link="mpirun"),
+            Entry(paths.PROFILE, content=render("openmpi", "profile.sh.j2", users=target.plan.users, mpi=plan)),
+            ROSTER,
+            *(Entry(f"/usr/local/bin/{name}", link=f"{paths.JOB_BIN}/{name}") for name in plan.links),
+        ]

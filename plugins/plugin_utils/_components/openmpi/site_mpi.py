@@ -147,4 +147,4 @@ def choose(request: Request, users: Sequence[str], earlier: Roster | None) -> Ch
     # A job container has the Open MPI of its image, whatever its host has.
     if request.settings.mpi_prefix or request.settings.container:
         return Choice()
-    return _to_install(request, users, earlier) if request.mode == "apply" else _to_test(request.nodes, users, earlier)
+    return _to_install(request, users, earlier) if request.mode.applies else _to_test(request.nodes, users, earlier)

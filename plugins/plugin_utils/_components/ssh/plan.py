@@ -2,61 +2,40 @@
 
 from __future__ import annotations
 
-import fnmatch
-import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict
+from typing import ClassVar
 
-from ....module_utils._survey.facts import Account, Listener
+from ....module_utils._base import paths
+from ....module_utils._components import member_lists
+from ....module_utils._components.config_files import Entry
+from ....module_utils._components.ssh.footprint import FOOTPRINT
+from ....module_utils._platform.debian import package_names
 from ....module_utils._survey.sshd import is_ours
+from ..._checks.ports import port_taken
 from ..._diagnosis.findings import Finding, error
-from ..._plan.model import Node, Request, SshPlan
+from ..._plan.model import Changes, Node, Place, Request
+from ..._plan.network import address_of
 from ..._plan.roster import Roster
+from ..component import Cluster, Component, Draft, SharedFile, Stage, Target
+from ..role_files import ROSTER, block_restorer, program, render
+from .model import SshPlan
+from .site_sshd import forbidding_setting, key_file
 
-SshdSettings = Mapping[str, list[str]]
-
-
-def port_taken(host: str, listener: Listener) -> Finding:
-    evidence = f"Port {listener.port} is held by {listener.holder}."
-    return error("port-in-use", [host], evidence, "Stop it, or set ringup_ssh_port.")
-
-
-def key_file(settings: SshdSettings, account: Account) -> str | None:
-    """The first authorized_keys file in the user's home that the site's sshd reads."""
-    tokens = {"%h": account.home, "%u": account.name, "%U": str(account.uid), "%%": "%"}
-    for pattern in settings.get("authorizedkeysfile", []):
-        path = os.path.join(account.home, re.sub("%.", lambda token: tokens.get(token[0], ""), pattern))
-        if pattern != "none" and path.startswith(account.home.rstrip("/") + "/"):
-            return path
-    return None
-
-
-def forbidding_setting(settings: SshdSettings, account: Account) -> str | None:
-    """The setting of the site's sshd that would turn this user's key away."""
-
-    def listed(key: str, names: Sequence[str], from_anywhere: bool = False) -> bool:
-        patterns = [one.partition("@") for one in settings.get(key, [])]
-        users = [user for user, at, place in patterns if not (from_anywhere and at and place != "*")]
-        return any(fnmatch.fnmatchcase(name, user) for user in users for name in names)
-
-    forbids = {
-        "PubkeyAuthentication": settings.get("pubkeyauthentication") == ["no"],
-        "PermitRootLogin": account.uid == 0 and settings.get("permitrootlogin") in (["no"], ["forced-commands-only"]),
-        "AuthenticationMethods": not {"any", "publickey"} & set(settings.get("authenticationmethods", ["any"])),
-        "DenyUsers": listed("denyusers", [account.name], from_anywhere=True),
-        "AllowUsers": "allowusers" in settings and not listed("allowusers", [account.name]),
-        "DenyGroups": listed("denygroups", account.groups),
-        "AllowGroups": "allowgroups" in settings and not listed("allowgroups", account.groups),
-        "ForceCommand": settings.get("forcecommand", ["none"]) != ["none"],
-        "AuthorizedKeysFile": key_file(settings, account) is None,
-    }
-    return next((name for name, forbidden in forbids.items() if forbidden), None)
+KNOWN_HOSTS, CLIENT_HOSTS = f"{paths.ETC}/ssh/known_hosts", f"{paths.ETC}/ssh/ssh_members"
+_CLIENT_SETTINGS = f"{paths.ETC}/ssh/ssh_config"
 
 
 def check(node: Node, address: str, users: Sequence[str]) -> Iterator[Finding]:
     ssh, port = node.survey.ssh, node.settings.ssh_port
     own_sshd = "or set ringup_ssh_port to a free port, where jobs get an sshd of their own."
     in_the_way = [one for one in ssh.listeners if one.address in (address, f"::ffff:{address}", "0.0.0.0", "::")]
+    if ssh.other and node.settings.sshd_options:
+        evidence = f"Jobs use the site's sshd on port {port}, which ringup_sshd_options does not change."
+        yield error("bad-variable", [node.name], evidence, f"Unset it, {own_sshd}")
+    elif ssh.objection:
+        evidence = f"Its sshd does not take {ssh.objection}."
+        yield error("bad-variable", [node.name], evidence, "Correct ringup_sshd_options; `man sshd_config` helps.")
     if ssh.other is None:
         yield from (port_taken(node.name, one) for one in in_the_way[:1] if not is_ours(one))
         if not (node.survey.platform.systemd or node.survey.image_path):
@@ -90,7 +69,7 @@ def public_keys(node: Node, users: Sequence[str]) -> tuple[list[str], dict[str, 
     return host_keys, {user: accounts[user].public_key for user in users if accounts[user].public_key}
 
 
-def plan(nodes: Sequence[Node], users: Sequence[str]) -> dict[str, SshPlan]:
+def _plans(nodes: Sequence[Node], users: Sequence[str]) -> dict[str, SshPlan]:
     plans = {}
     writers: dict[tuple[str, str], str] = {}
     for node in nodes:
@@ -106,6 +85,7 @@ def plan(nodes: Sequence[Node], users: Sequence[str]) -> dict[str, SshPlan]:
             key_files=files,
             writes_for=[user for user, home in homes.items() if writers.setdefault(home, node.name) == node.name],
             uses_homes=bool(files) or ssh.keys_in_homes,
+            sshd_options=node.settings.sshd_options,
         )
     return plans
 
@@ -130,3 +110,84 @@ def client_match(roster: Roster) -> str:
         f'Match localuser {",".join(roster.users)} originalhost {members} exec "{test}"\n'
         "  Include /etc/ringup/ssh/ssh_config\n"
     )
+
+
+def _job_variables(target: Target) -> dict[str, str]:
+    mpi, proxy = target.changes.mpi, target.changes.proxy
+    variables = {"PATH": mpi.job_path, **mpi.job_variables}
+    if proxy and proxy.active:
+        direct = ",".join([*proxy.bypass, *member_lists.bypass(asdict(target.roster()))])
+        variables.update(proxy.variables, no_proxy=direct, NO_PROXY=direct)
+    return variables
+
+
+def _sshd_files(target: Target) -> list[Entry]:
+    node, options = target.plan, target.changes.ssh.sshd_options
+    settings = render("ssh", "sshd_config.j2", node=node, options=options, variables=_job_variables(target))
+    validate = "sh -c 'mkdir -p -m 755 /run/sshd && /usr/sbin/sshd -t -f %s'"
+    return [
+        *(SharedFile(f"{paths.AUTHORIZED_KEYS}/{user}") for user in node.users),
+        Entry(paths.AUTHORIZED_KEYS, only=node.users),
+        Entry(paths.SSHD_CONFIG, content=settings, validate=validate),
+        program(paths.SSHD_UNIT, "ssh", "ringup-sshd.service", "0644"),
+    ]
+
+
+def names_are_due(target: Target) -> bool:
+    return not (target.has_roster and target.survey.settled.names)
+
+
+def homes_are_due(target: Target) -> bool:
+    plan = target.changes.ssh
+    settled = target.has_roster and plan.key_files and plan.key_files == target.survey.settled.key_files
+    return plan.uses_homes and not settled
+
+
+class Ssh(Component[SshPlan]):
+    name, stage, footprint = "ssh", Stage.APPLY, FOOTPRINT
+    modules: ClassVar[Mapping[str, Place]] = {
+        "job_keys": "job",
+        "host_names": "job",
+        "job_sshd": "job",
+        "home_keys": "host",
+    }
+
+    def refusals(self, draft: Draft) -> Iterator[Finding]:
+        yield from check_rotation(draft.request)
+        for node in draft.request.nodes:
+            yield from check(node, address_of(draft.interface(node)), draft.users)
+
+    def plan(self, cluster: Cluster) -> dict[str, SshPlan]:
+        return _plans(cluster.request.nodes, cluster.users)
+
+    def shared_files(self, cluster: Cluster) -> dict[str, str]:
+        keys = member_lists.authorized_keys(asdict(cluster.roster))
+        return {
+            KNOWN_HOSTS: known_hosts(cluster.roster),
+            CLIENT_HOSTS: client_hosts(cluster.roster),
+            paths.SSH_CLIENT_CONFIG: client_match(cluster.roster),
+            **{f"{paths.AUTHORIZED_KEYS}/{user}": text for user, text in keys.items()},
+        }
+
+    def packages(self, changes: Changes) -> list[str]:
+        return package_names.SSH
+
+    def files(self, target: Target) -> list[Entry]:
+        own_sshd = target.changes.ssh.own_sshd
+        entries = [
+            SharedFile(KNOWN_HOSTS),
+            SharedFile(CLIENT_HOSTS),
+            Entry(_CLIENT_SETTINGS, content=render("ssh", "ssh_config.j2", node=target.plan, own_sshd=own_sshd)),
+            program(f"{paths.OPT}/libexec/ssh-is-for-job", "ssh", "ssh_is_for_job.py"),
+            SharedFile(paths.SSH_CLIENT_CONFIG, validate="ssh -G -F %s localhost"),
+            ROSTER,
+            *block_restorer(),
+        ]
+        if own_sshd:
+            entries += _sshd_files(target)
+        return entries
+
+    def has_other_work(self, target: Target) -> bool:
+        plan = target.changes.ssh
+        sshd_is_due = plan.needs_restart if plan.own_sshd else plan.retire_sshd
+        return sshd_is_due or names_are_due(target) or homes_are_due(target)

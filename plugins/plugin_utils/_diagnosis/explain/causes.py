@@ -32,7 +32,7 @@ def _cause(sightings: list[Sighting]) -> Cause:
     best = min(sightings, key=lambda seen: (-seen.clue.strength, seen.position))
     trusted = [seen for seen in sightings if seen.clue.strength >= min(best.clue.strength, Strength.LIKELY)]
     hosts = list(dict.fromkeys(host for seen in trusted for host in seen.hosts))
-    # An address beside a name is most often the same machine again.
+    # Drop addresses if there are names, since they most often mean the same machines.
     names = [host for host in hosts if not re.fullmatch(r"[\d.]+|.*:.*", host)]
     return Cause(best.signature, best.clue.strength, best.position, best.line, names or hosts)
 

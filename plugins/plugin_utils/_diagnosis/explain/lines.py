@@ -40,16 +40,13 @@ def speaker(line: bytes) -> tuple[int, int] | None:
 
 
 def _safe(raw: bytes) -> str:
-    try:
-        text = raw.decode()
-    except UnicodeDecodeError:
-        text = raw.decode("latin-1")
+    text = raw.decode(errors="replace")
     text = "".join(char for char in text.replace("\t", " ") if not unicodedata.category(char).startswith("C"))
     return masked(" ".join(text.split()))
 
 
 def quote(line: bytes, column: int) -> str:
-    """The part of a line around a column. Secrets go first, since a cut could leave one unrecognisable."""
+    """The part of a line around a column. Secrets are masked first, since a cut could leave one unrecognisable."""
     text = _safe(line)
     if len(text) <= LONGEST_QUOTE:
         return text

@@ -52,7 +52,7 @@ class Signature:
     severity: Severity = "error"
     # Whether the host that prints the line is the one at fault.
     local: bool = False
-    # Else an expression that finds that host in the line.
+    # An expression that finds the host at fault in the line, for a signature that is not local.
     culprit: str = ""
     # The ids that are mere consequences when this one is found.
     explains: tuple[str, ...] = ()

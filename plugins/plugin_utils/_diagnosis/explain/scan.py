@@ -13,7 +13,7 @@ from .model import Clue, Signature
 from .signatures.general import ROUTINE
 from .stream import MARGIN, Window, windows
 
-# A flood of one message must not cost a step of Python for each line: past this many, each window is only sampled.
+# After this many matches of one pattern, only a sample of each window is looked at, to keep a flooded log fast.
 _FLOOD = 10_000
 _SAMPLE = 8
 _MOST_HOSTS = 1024

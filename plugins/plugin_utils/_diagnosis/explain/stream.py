@@ -1,4 +1,4 @@
-"""From a log of any size and encoding to overlapping windows of plain bytes."""
+"""From a log of any size to overlapping windows of plain bytes."""
 
 from __future__ import annotations
 
@@ -8,22 +8,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
-from itertools import chain
 from pathlib import Path
 
 CHUNK = 2**18
 # How far a match and its line may reach on either side of where it starts.
 MARGIN = 2048
 
-# UTF-32's mark starts with UTF-16's. Without a mark, dropping NUL bytes leaves the ASCII of both.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
-_EBCDIC_TEXT = "abcdefghijklmnopqrstuvwxyz ".encode("cp037")
 _ESCAPE = re.compile(rb"\x1b(?:\[[0-?]{0,40}[ -/]{0,2}[@-~]|\][^\x07\x1b\n]{0,200}(?:\x07|\x1b\\)|[()][0-B])")
 _LONGEST_ESCAPE = 210
 
@@ -49,22 +39,9 @@ def text_chunks(text: str) -> Iterator[bytes]:
         yield text[start : start + CHUNK].encode(errors="replace")
 
 
-def _encoding(head: bytes) -> str | None:
-    for mark, name in _MARKS:
-        if head.startswith(mark):
-            return name
-    is_ebcdic = b" " not in head and b"@" in head and len(head.translate(None, _EBCDIC_TEXT)) < 0.7 * len(head)
-    return "cp037" if is_ebcdic and not head.isascii() else None
-
-
-def _recoded(chunks: Iterable[bytes]) -> Iterator[bytes]:
-    """All patterns are ASCII, so any encoding that extends ASCII passes as it is."""
-    rest = iter(chunks)
-    head = next(rest, b"")
-    name = _encoding(head)
-    decoder = codecs.getincrementaldecoder(name)("replace") if name else None
-    for chunk in chain([head], rest):
-        yield decoder.decode(chunk).encode() if decoder else chunk
+def _valid_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
+    """Drop a byte-order mark and all that is not UTF-8. Of UTF-16, that leaves the ASCII and NUL bytes."""
+    return (text.encode() for text in codecs.iterdecode(chunks, "utf-8-sig", errors="ignore"))
 
 
 def _plain(text: bytes) -> bytes:
@@ -77,7 +54,8 @@ def _cleaned(chunks: Iterable[bytes]) -> Iterator[bytes]:
         text = held + chunk.replace(b"\0", b"")
         # A colour code or a CRLF may go on in the next chunk.
         cut = text.rfind(b"\x1b", -_LONGEST_ESCAPE)
-        cut = len(text) - text.endswith(b"\r") if cut < 0 else cut
+        if cut < 0:
+            cut = len(text.removesuffix(b"\r"))
         held = text[cut:]
         yield _plain(text[:cut])
     yield _plain(held)
@@ -85,7 +63,7 @@ def _cleaned(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 def windows(chunks: Iterable[bytes]) -> Iterator[Window]:
     text, start, offset = b"", 0, 0
-    for piece in _cleaned(_recoded(chunks)):
+    for piece in _cleaned(_valid_utf8(chunks)):
         text += piece
         if len(text) >= CHUNK:
             yield Window(text, start, len(text) - MARGIN, offset)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.launches import HOSTS, beats, daemon_lost, event, killed, output
 
-from plugins.module_utils._launch.lost_ranks import died, frozen
+from plugins.module_utils._launch.lost_ranks import Death, died, frozen
 from plugins.module_utils._launch.rank.pattern import MOST_COUNTED
 from plugins.module_utils._launch.result import Host, judge, judge_nccl_tests
 
@@ -25,12 +25,27 @@ def problem_of(text, backend="mpi", status=1, timeout=None, hosts=HOSTS):
 def test_a_death_is_read_wherever_mpirun_breaks_the_line(node, signal, width, noise):
     text = textwrap.fill(killed(node, signal), width, break_long_words=False, break_on_hyphens=False)
     # SIGALRM is the ranks' own deadline, which ends the innocent too.
-    assert died(f"{noise}\n{text}\n{noise}") == (None if signal == 14 else (node, f"rank 1 died of signal {signal}"))
+    expected = None if signal == 14 else Death(node, f"rank 1 died of signal {signal}", signal)
+    assert died(f"{noise}\n{text}\n{noise}") == expected
 
 
 @given(node=NAMES, runtime=st.sampled_from(["ORTE", "PRTE"]))
 def test_a_lost_daemon_is_the_remote_one_and_not_the_heads(node, runtime):
-    assert died(daemon_lost(node, runtime)) == (node, "mpirun lost its daemon")
+    assert died(daemon_lost(node, runtime)) == Death(node, "mpirun lost its daemon", None)
+
+
+@pytest.mark.parametrize(
+    ("said", "from_outside"),
+    [
+        (killed("node2", 9), True),
+        (daemon_lost("node2"), True),
+        (killed("node2", 6), False),
+        (killed("node1", 14) + daemon_lost("node2"), False),
+    ],
+    ids=["killed", "node lost", "aborted", "node lost at the deadline"],
+)
+def test_only_a_kill_or_a_lost_node_comes_from_outside(said, from_outside):
+    assert died(said).from_outside is from_outside
 
 
 @given(st.text())

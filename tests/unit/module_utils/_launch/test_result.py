@@ -50,7 +50,8 @@ def said(hosts=("a.example", "b"), world=2, done=True, extra=()):
     events = [{"event": "started", "host": host} for host in hosts]
     for rank, host in enumerate(hosts):
         events.append({"event": "joined", "rank": rank, "world": world, "host": host, "nofile": 9, "memlock": -1})
-        events += [{"event": "done", "rank": rank}] * done
+        if done:
+            events.append({"event": "done", "rank": rank})
     events += [{"event": "row", "bytes": 10**6, "seconds": 0.001}, *extra]
     return "noise\n" + "".join(f"[1,0]<stdout>:{MARK}{json.dumps(event)}\n" for event in events)
 

@@ -3,15 +3,15 @@ from dataclasses import asdict
 
 import pytest
 
+from plugins.module_utils._base.codec import decode
 from plugins.module_utils._platform.debian import apt
 from plugins.module_utils._survey import accounts, collect, network, sshd, system
 from plugins.module_utils._survey.facts import Survey
-from plugins.plugin_utils._run.codec import decode
 
 
 def test_a_survey_of_this_machine_survives_the_trip_to_the_controller(monkeypatch):
     monkeypatch.setattr(collect.names, "canonical_name", str)
-    survey = collect.collect(["root", "no-such-user", "@root"], 1, None, [])
+    survey = collect.collect(["root", "no-such-user", "@root"], 1, None, [], [], [], {}, for_changes=False)
     assert decode(Survey, json.loads(json.dumps(asdict(survey)))) == survey
     assert "127.0.0.1/8" in [one.address for one in survey.interfaces]
     assert ("no-such-user" in survey.accounts, survey.accounts["root"].uid) == (False, 0)
@@ -43,7 +43,13 @@ def test_routes_are_read():
 def test_a_half_installed_package_does_not_count():
     status = "Package: openmpi-bin\nStatus: install ok unpacked\nVersion: 4\n\n"
     status += "Package: openssh-client\nStatus: hold ok installed\nVersion: 9\n"
-    assert system.packages_of_interest(apt.parse_status(status)) == {"openssh-client": "9"}
+    assert system.packages_of_interest(apt.parse_status(status), ()) == {"openssh-client": "9"}
+
+
+@pytest.mark.parametrize(("also", "found"), [((), {}), (["htop"], {"htop": "3"})])
+def test_a_package_of_the_sites_choice_is_surveyed_only_on_request(also, found):
+    installed = apt.parse_status("Package: htop\nStatus: install ok installed\nVersion: 3\n")
+    assert system.packages_of_interest(installed, also) == found
 
 
 @pytest.mark.parametrize(("path", "source"), [("/home/a", "files:/home"), ("/homework", None), ("/home/local/b", None)])

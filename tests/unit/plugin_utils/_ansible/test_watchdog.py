@@ -84,8 +84,8 @@ def test_no_hang_up_reaches_the_next_call(hung_up, monkeypatch):
 
 WORKER = """
 import subprocess, sys
-from plugins.module_utils import commands
-from plugins.plugin_utils.watchdog import Watchdog
+from plugins.module_utils._base import commands
+from plugins.plugin_utils._ansible.watchdog import Watchdog
 
 if sys.argv[1] == "without pkill":
     commands.search_path = lambda: "/nonexistent"
@@ -102,7 +102,7 @@ def test_hanging_up_ends_each_client_that_the_worker_starts(controller):
 
 CONTROLLER = """
 import multiprocessing, subprocess
-from plugins.plugin_utils.watchdog import Watchdog
+from plugins.plugin_utils._ansible.watchdog import Watchdog
 
 def work():
     with Watchdog(lambda: "0.50", 60):

@@ -5,10 +5,12 @@ from dataclasses import asdict, replace
 import pytest
 from support.surveys import node, plan, refusal, settings, who
 
+from plugins.module_utils._components import member_lists
 from plugins.module_utils._components.container.service import Service, gpu_options, options
 from plugins.module_utils._survey.facts import PciDevice, Platform, SiteProxy
 from plugins.plugin_utils._components.bundle import archive
 from plugins.plugin_utils._components.container import plan as container
+from plugins.plugin_utils._plan.mode import Mode
 from plugins.plugin_utils._plan.model import Request
 from plugins.plugin_utils._run.cache import Cache
 from roles.openmpi.files.launcher import proxy_environment
@@ -47,7 +49,10 @@ def test_the_plan_holds_no_password():
         ("nothing", False),
         ("proxy", True),
     ]
-    assert (".corp.example" in proxies[1].bypass, made.shared["bypass"][:2]) == (True, ["node1", "10.0.0.2"])
+    assert (".corp.example" in proxies[1].bypass, member_lists.bypass(asdict(made.roster))[:2]) == (
+        True,
+        ["node1", "10.0.0.2"],
+    )
 
 
 def test_a_users_own_proxy_stays_and_learns_the_members():
@@ -137,5 +142,5 @@ def test_an_engine_that_may_serve_gpus_is_planned(engine, facts):
 def test_the_images_release_is_not_taken_for_the_hosts():
     host, image = node(1, {"container": "podman"}, pci=H100), node(1, platform=JAMMY, image_path="/usr/bin").survey
     for survey in (container.with_image(host, image), container.from_inside(host.survey, image)):
-        request = Request("apply", ["node1"], [replace(host, survey=survey)], host.settings, "controller/1")
+        request = Request(Mode.ROLE, ["node1"], [replace(host, survey=survey)], host.settings, "controller/1")
         assert list(container.check(request)) == []

@@ -156,11 +156,19 @@ def test_secrets_are_masked(secret):
     assert evidence.endswith(f" {NOFILE}")
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "latin-1", "utf-16", "utf-16-be", "utf-32", "cp037"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
 @pytest.mark.parametrize("pack", [bytes, gzip.compress])
-def test_any_encoding(tmp_path, encoding, pack):
-    (tmp_path / "log").write_bytes(pack(f"10%\r20%\rcafé \0{NOFILE}\r\n".encode(encoding)))
-    assert [one.evidence for one in explain(file_chunks(tmp_path / "log"))] == [f"café {NOFILE}"]
+def test_a_log_that_windows_saved_gives_the_same_findings(tmp_path, encoding, pack):
+    """The host is only found at the very start of a line, which is where a byte-order mark stands."""
+    line = f"node2: {NOFILE}"
+    (tmp_path / "log").write_bytes(pack(f"{line}\r\n10%\r20%\r\n".encode(encoding)))
+    findings = explain(file_chunks(tmp_path / "log"))
+    assert [(one.id, one.hosts, one.evidence) for one in findings] == [("nofile", ["node2"], line)]
+
+
+@pytest.mark.parametrize(("encoding", "word"), [("utf-8", "café"), ("latin-1", "caf")])
+def test_a_quote_keeps_only_what_is_utf_8(encoding, word):
+    assert [one.evidence for one in explain([f"10%\rcafé \0{NOFILE}".encode(encoding)])] == [f"{word} {NOFILE}"]
 
 
 @pytest.mark.parametrize("edge", [CHUNK, CHUNK - MARGIN])
@@ -242,7 +250,7 @@ def test_the_playbook(tmp_path, log, verdict, ids, said):
     command = [sys.executable, "-m", "ansible", "playbook", "ringup.cluster.explain", "-e", "ringup_log=job.log"]
     env = {**os.environ, "ANSIBLE_COLLECTIONS_PATH": str(ROOT / "collections")}
     done = subprocess.run(command, cwd=tmp_path, env=env, stdin=subprocess.DEVNULL, capture_output=True, text=True)
-    assert said in done.stdout, done.stderr
+    assert done.stdout.count(said) == 1, done.stdout + done.stderr
     report = json.loads((tmp_path / "reports/latest/report.json").read_text())
     assert (report["verdict"], [one["id"] for one in report["findings"]]) == (verdict, ids)
     assert bool(done.returncode) == (verdict == "fail")

@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 from support.surveys import node, plan, provisioned, refusal, who
 
+from plugins.module_utils._base import paths
 from plugins.module_utils._survey.facts import (
     Account,
     Firewall,
@@ -15,6 +16,8 @@ from plugins.module_utils._survey.facts import (
     Platform,
     Ssh,
 )
+from plugins.plugin_utils._components.ssh.plan import KNOWN_HOSTS
+from plugins.plugin_utils._plan.mode import Mode
 
 ALL = ["node1", "node2", "node3"]
 
@@ -50,7 +53,7 @@ def test_what_cannot_be_a_cluster_is_refused(nodes, expected):
 
 def test_proving_takes_any_linux_and_the_login_user():
     rocky = with_user(1, platform=Platform("Rocky", "9.4", "x86_64"), login_user="alice")
-    made = plan(rocky, mode="prove")
+    made = plan(rocky, mode=Mode.SMOKE)
     assert (made.proof.user, made.proof.managed) == ("alice", False)
     assert (made.nodes["node1"].escalate, made.nodes["node1"].ssh_port) == (False, None)
 
@@ -58,7 +61,7 @@ def test_proving_takes_any_linux_and_the_login_user():
 def test_slots_are_the_gpus_unless_given():
     pci = [PciDevice("a", "10de", "2330", "030200"), PciDevice("b", "10de", "22ba", "040300")] * 2
     made = plan(node(1, pci=pci), node(2, {"slots": 5}, pci=pci), node(3, hostname="three.example"))
-    assert made.shared["hostfile"] == "node1 slots=2\nnode2 slots=5\nthree slots=1\n"
+    assert made.shared_files[paths.HOSTFILE] == "node1 slots=2\nnode2 slots=5\nthree slots=1\n"
 
 
 @pytest.mark.parametrize(
@@ -66,9 +69,9 @@ def test_slots_are_the_gpus_unless_given():
     [(("Debian", "12"), 1), (("Ubuntu", "22.04"), 1), (("Ubuntu", "24.04"), 1), (("Debian", "13"), 2)],
 )
 def test_launcher_parameters_go_where_that_open_mpi_reads_them(release, files):
-    made = plan(node(1, platform=Platform(*release, "aarch64"))).nodes["node1"].changes.mpi.parameter_files
+    made = plan(node(1, platform=Platform(*release, "aarch64"))).nodes["node1"].changes.mpi.parameters
     assert len(made) == files
-    assert ("prte" if files == 2 else "oob_tcp") + "_if_include = 10.0.0.0/16" in made[-1]["block"]
+    assert ("prte" if files == 2 else "oob_tcp") + "_if_include = 10.0.0.0/16" in list(made.values())[-1]
 
 
 @pytest.mark.parametrize(("variables", "severity"), [({}, "info"), ({"nofile": 65536}, "warning")])
@@ -94,7 +97,7 @@ def test_a_firewall_without_consent_gives_the_exact_rule():
 
 def test_a_shared_prefix_is_not_written_to():
     made = plan(node(1, {"mpi_prefix": "/sw/mpi"}, mpi=Mpi("5.0.7", shared=True))).nodes["node1"].changes.mpi
-    assert made.parameter_files == []
+    assert made.parameters == {}
     assert made.launcher["environment"]["PRTE_MCA_prte_if_include"] == "10.0.0.0/16"
 
 
@@ -105,38 +108,38 @@ class TestRoster:
 
     def test_a_run_on_one_node_keeps_all(self, first):
         again = plan(provisioned(node(2), first), members=ALL)
-        assert (again.shared, again.findings) == (first.shared, [])
+        assert (again.shared_files, again.findings) == (first.shared_files, [])
 
     def test_a_member_that_leaves_the_inventory_is_dropped(self, first):
         again = plan(provisioned(node(1), first), members=ALL[:2])
-        assert "USER3" not in again.shared["authorized_keys"]["root"]
-        assert json.loads(again.shared["roster"])["generation"] == 2
+        assert "USER3" not in again.shared_files[f"{paths.AUTHORIZED_KEYS}/root"]
+        assert json.loads(again.shared_files[paths.ROSTER])["generation"] == 2
         assert who(again.findings) == [("stale", ["node2"])]
 
     def test_the_newest_roster_counts_and_a_node_behind_is_stale(self, first):
         second = plan(provisioned(node(3, {"slots": 8}), first), members=ALL)
         old, new = provisioned(node(1), first), provisioned(node(2), second)
-        assert "node3 slots=8" in plan(old, new, members=ALL).shared["hostfile"]
-        assert who(plan(old, new, members=ALL, mode="prove").findings) == [("stale", ["node1"])]
+        assert "node3 slots=8" in plan(old, new, members=ALL).shared_files[paths.HOSTFILE]
+        assert who(plan(old, new, members=ALL, mode=Mode.SMOKE).findings) == [("stale", ["node1"])]
 
     def test_a_roster_from_another_cluster_does_not_count(self, first):
         foreign = provisioned(node(4), plan(node(4), node(9)))
         foreign.survey.roster["generation"] = 99
         made = plan(provisioned(node(1), first), foreign, members=[*ALL, "node4"])
-        assert made.shared["hostfile"].split()[::2] == [*ALL, "node4"]
+        assert made.shared_files[paths.HOSTFILE].split()[::2] == [*ALL, "node4"]
 
     def test_members_that_joined_through_different_nodes_are_all_kept(self, first):
         four = plan(provisioned(node(1), first), node(4), members=[*ALL, "node4"])
         everyone = [*ALL, "node4", "node5"]
         five = plan(provisioned(node(2), first), node(5), members=everyone)
         made = plan(provisioned(node(1), four), provisioned(node(2), five), members=everyone)
-        assert made.shared["hostfile"].split()[::2] == everyone
+        assert made.shared_files[paths.HOSTFILE].split()[::2] == everyone
 
     def test_a_node_that_rejoins_brings_no_old_key_back(self, first):
         rekeyed = provisioned(node(2, ssh=Ssh(host_key="ssh-ed25519 NEW")), first)
         second = plan(provisioned(node(1), first), rekeyed)
         made = plan(provisioned(node(1), second), provisioned(node(3), first), members=ALL)
-        assert ("NEW" in made.shared["known_hosts"], "HOST2" in made.shared["known_hosts"]) == (True, False)
+        assert ("NEW" in made.shared_files[KNOWN_HOSTS], "HOST2" in made.shared_files[KNOWN_HOSTS]) == (True, False)
 
     def test_members_that_nobody_knows_are_reported_and_keep_their_rules(self):
         made = plan(node(1, firewall=Firewall("ufw", has_our_rules=True)), members=ALL)
@@ -165,7 +168,7 @@ class TestTheSitesSshd:
             (False, ["alice"]),
         ]
         assert plans[0].key_files == {"alice": "/home/alice/.ssh/authorized_keys"}
-        assert made.shared["known_hosts"].startswith("10.0.0.2 ssh-ed25519 SITE\n")
+        assert made.shared_files[KNOWN_HOSTS].startswith("10.0.0.2 ssh-ed25519 SITE\n")
 
     @pytest.mark.parametrize(
         ("setting", "value"),

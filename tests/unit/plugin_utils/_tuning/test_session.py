@@ -5,18 +5,22 @@ from dataclasses import asdict
 
 import pytest
 import yaml
+from support.clusters import planned_run
+from support.phases import answer, asked, sweep_of
 from support.simulated_nccl import BUFFER, LARGEST, SIZES, THREADS, Cluster, flat, like_two_nodes
 from support.surveys import node
 
 from plugins.module_utils._checks.gpu_state.model import Gpu, GpuState
+from plugins.module_utils._checks.gpu_state.steps import GPU_STATE
+from plugins.module_utils._checks.launches.steps import ALLREDUCE, CLEAN_UP
 from plugins.module_utils._launch.allreduce import Allreduce, row
 from plugins.module_utils._launch.result import Problem, SmokeResult
 from plugins.module_utils._survey.facts import PciDevice
-from plugins.plugin_utils._checks.launches import requests as proof
+from plugins.plugin_utils._checks.check import Phase
 from plugins.plugin_utils._diagnosis.precedence import diagnose
+from plugins.plugin_utils._plan.mode import Mode
 from plugins.plugin_utils._report.model import make_report
-from plugins.plugin_utils._run.run import Run
-from plugins.plugin_utils._run.store import Store
+from plugins.plugin_utils._run.observing import observations
 from plugins.plugin_utils._tuning.session import tune
 from plugins.plugin_utils._tuning.target import NoLaunchError
 
@@ -26,26 +30,32 @@ H100 = [PciDevice("0000:01:00.0", "10de", "2330", "030200")]
 def sweep(hosts, times, problem=None):
     rows = [row(size, time / 1e6, len(hosts), 0) for size, time in times.items()]
     libraries = {host: {"transport": "Socket", "version": "2.28.9"} for host in hosts}
-    return asdict(SmokeResult(Allreduce("nccl", len(hosts), hosts, not problem, 1, rows), problem, {}, "", libraries))
+    return SmokeResult(Allreduce("nccl", len(hosts), hosts, not problem, 1, rows), problem, {}, "", libraries)
 
 
 class Tuning:
     """A run of the playbook up to the end of the proof."""
 
     def __init__(self, folder, gpus=(1, 1), busy=(), confs=None, problem=None):
-        self.folder, self.run, self.launches, self.said = folder / "report", Run(Store(folder / "store")), [], []
+        self.folder, self.launches, self.said = folder / "report", [], []
         self.confs = {f"node{at}": (confs or {}).get(f"node{at}", {}) for at in range(1, len(gpus) + 1)}
-        self.run.begin("tune", list(self.confs), self.folder)
-        for at, (name, count) in enumerate(zip(self.confs, gpus, strict=True), 1):
-            one = node(at, {"nccl_conf": self.confs[name]}, pci=H100 * count)
-            self.run.record_settings(name, one.settings)
-            self.run.record_survey(name, asdict(one.survey))
-            if count:
-                state = GpuState("580.95.05", [Gpu("H100", busy=name in busy)])
-                self.run.store.put("gpu_state", name, {"state": asdict(state)})
-        self.run.make_plan(list(self.confs), "cluster", {})
-        if hosts := [host["name"] for host in proof.launch_options(self.run, "nccl").get("hosts", ())]:
-            self.run.store.put("nccl", "node1", sweep(hosts, dict.fromkeys([*SIZES[:-1], 2**28], 1e3), problem))
+        nodes = [node(at, {"nccl_conf": self.confs[f"node{at}"]}, pci=H100 * count) for at, count in enumerate(gpus, 1)]
+        self.run = planned_run(folder, nodes, Mode.TUNE, report_dir=self.folder)
+
+        def state(host, _):
+            return GpuState("580.95.05", [Gpu("H100", busy=host in busy)])
+
+        def prove(_, launch):
+            if launch.backend == "mpi":
+                return sweep_of(launch)
+            return sweep([host.name for host in launch.hosts], dict.fromkeys([*SIZES[:-1], 2**28], 1e3), problem)
+
+        answer(self.run, Phase.EXERCISE, GPU_STATE, state)
+        for turn in (0, 1):
+            answer(self.run, Phase.LAUNCH, ALLREDUCE, prove, turn)
+
+    def cleans_up(self):
+        return list(asked(self.run, Phase.CLEAN_UP, CLEAN_UP)) == list(self.confs)
 
     def search(self, cluster=None, alter=lambda _, times: times):
         cluster = cluster or Cluster(0, like_two_nodes(0))
@@ -54,10 +64,12 @@ class Tuning:
             self.launches.append(options)
             result = cluster.measure(options["rank_environment"], options["timeout"])
             hosts = [host["name"] for host in options["hosts"]]
-            return sweep(hosts, {}, result) if isinstance(result, Problem) else sweep(hosts, alter(options, result))
+            if isinstance(result, Problem):
+                return asdict(sweep(hosts, {}, result))
+            return asdict(sweep(hosts, alter(options, result)))
 
         tune(self.run, launch, self.confs, self.said.append, lambda: cluster.now)
-        seen = self.run.observations()
+        seen = observations(self.run)
         self.report = make_report(seen, diagnose(seen))
         self.found = {one.id: one for one in self.report.findings}
         return self
@@ -136,7 +148,7 @@ def test_a_dropped_candidate_is_reported_and_cleaned_up_after(tmp_path, kind, fi
     done = Tuning(tmp_path)
     done.search(Cluster(0, like_two_nodes(0), fault=lambda given: kind if given.get(THREADS) == "8" else None))
     assert f"{THREADS}=8" in done.found[finding].evidence
-    assert (done.report.verdict, proof.needs_clean_up(done.run)) == (verdict, True)
+    assert (done.report.verdict, done.cleans_up()) == (verdict, True)
     assert done.launches[1]["timeout"] < done.launches[0]["timeout"]
 
 
@@ -157,4 +169,4 @@ def test_a_head_that_is_lost_is_not_blamed_on_a_candidate(tmp_path):
     done = Tuning(tmp_path)
     with pytest.raises(NoLaunchError, match="gone"):
         tune(done.run, lambda _: {"unreachable": True, "msg": "gone"}, done.confs, print)
-    assert proof.needs_clean_up(done.run)
+    assert done.cleans_up()

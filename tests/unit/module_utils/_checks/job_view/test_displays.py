@@ -5,7 +5,8 @@ import pytest
 
 from plugins.module_utils._base import job_user, paths
 from plugins.module_utils._checks.job_view import displays
-from plugins.module_utils._launch import launch as smoke
+from plugins.module_utils._launch import mpirun
+from plugins.module_utils._launch.model import Launch
 
 
 @pytest.fixture
@@ -34,16 +35,16 @@ def test_a_listener_is_blamed_only_for_a_hang_that_it_causes(tmp_path, port, scr
 def test_only_a_launch_without_our_launcher_goes_around_the_displays(tmp_path, monkeypatch):
     monkeypatch.setattr(paths, "LAUNCHER_STATE", str(tmp_path / "launcher.json"))
     monkeypatch.delenv("HWLOC_COMPONENTS", raising=False)
-    launch, user = smoke.Launch([], "id", 1), job_user.lookup(None)
-    variables = smoke._in_place_of_launcher(launch, user)
+    launch, user = Launch([], "id", 1), job_user.lookup(None)
+    variables = mpirun._in_place_of_launcher(launch, user)
     assert variables["HWLOC_COMPONENTS"] == "-gl"
     assert variables["PRTE_MCA_prte_launch_agent"] == "/usr/bin/env HWLOC_COMPONENTS=-gl prted"
     (tmp_path / "launcher.json").touch()
-    assert smoke._in_place_of_launcher(launch, user) == {}
+    assert mpirun._in_place_of_launcher(launch, user) == {}
 
 
 def test_a_launch_agent_in_the_sites_file_stays(tmp_path):
     (tmp_path / "etc").mkdir()
     (tmp_path / "etc/openmpi-mca-params.conf").write_text("orte_launch_agent = /sw/wrapper\n")
-    launch = smoke.Launch([], "id", 1, mpirun=f"{tmp_path}/bin/mpirun")
-    assert "OMPI_MCA_orte_launch_agent" not in smoke._in_place_of_launcher(launch, job_user.lookup(None))
+    launch = Launch([], "id", 1, mpirun=f"{tmp_path}/bin/mpirun")
+    assert "OMPI_MCA_orte_launch_agent" not in mpirun._in_place_of_launcher(launch, job_user.lookup(None))

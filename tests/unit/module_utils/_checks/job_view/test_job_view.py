@@ -6,7 +6,6 @@ import pytest
 from plugins.module_utils._base.commands import Outcome
 from plugins.module_utils._base.parallel import within
 from plugins.module_utils._checks.job_view import job, machine, visit
-from plugins.module_utils._components.gpu.apt_sources import Source
 
 
 def test_a_view_of_this_machine(tmp_path, monkeypatch):
@@ -53,11 +52,6 @@ def test_the_routable_gid_is_read_from_the_port(tmp_path):
     assert machine.roce_gids(str(tmp_path)) is None
     (tmp_path / "link_layer").write_text("Ethernet\n")
     assert machine.roce_gids(str(tmp_path)) == [3]
-
-
-def test_a_missing_repository_key_is_seen(tmp_path):
-    assert "missing" in machine.key_fault([Source("file:/compute/cuda/repos/x", "/", (), str(tmp_path / "gone"))])
-    assert machine.key_fault([Source("file:/other", "/", (), str(tmp_path / "gone"))]) == ""
 
 
 def test_an_error_in_one_of_many_calls_is_not_taken_for_slowness():

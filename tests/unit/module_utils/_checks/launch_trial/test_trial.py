@@ -92,7 +92,7 @@ class Account:
         (self.home / ".bash_profile").write_text(f"PATH=~/ours:/usr/bin:/bin\ncase $- in *i*)\n{line}\n;; esac\n")
 
     def trial(self, everyone=None, timeout=20):
-        return launch_trial._try(self.user, Targets("a", {"B": "b", "C": "c"}, everyone), timeout)
+        return launch_trial._try(self.user, Targets("a", {"B": "b", "C": "c"}, everyone), timeout, quick=False)
 
 
 @pytest.fixture
@@ -218,7 +218,7 @@ def test_one_bad_moment_is_no_fault(account):
 
 def test_a_launch_that_hangs_is_ended_with_its_children(account):
     account.mpirun("setsid sleep 30 & echo $! > ~/pid; wait")
-    launch = launch_trial._launch(account.user, ["a"], True, True, 1)
+    launch = launch_trial._launch(account.user, "run", ["a"], True, True, 1)
     assert launch.error.startswith("it did not end within 1 s")
     child = Path("/proc", (account.home / "pid").read_text().strip(), "cmdline")
     assert not (child.exists() and child.read_bytes())

@@ -100,16 +100,11 @@ def host(tmp_path, monkeypatch):
         monkeypatch.setattr(module, "must", made.must)
     monkeypatch.setattr(readiness, "which", lambda _: str(tmp_path / "hook"))
     monkeypatch.setattr(service, "which", lambda name: f"/usr/bin/{name}")
-    for name in ("UNIT", "GPU_PROGRAM", "DEVICES"):
-        monkeypatch.setattr(service, name, str(tmp_path / name))
+    for name in ("CONTAINER_UNIT", "CONTAINER_GPU_PROGRAM", "CDI_SPEC", "EARLIER_CDI_SPEC", "RUN"):
+        monkeypatch.setattr(paths, name, str(tmp_path / name))
     for name in ("CONTAINER_STATE", "CONTAINER_ETC", "CONTAINER_RUN", "PYTHON_IN", "REBOOT_PENDING"):
         monkeypatch.setattr(paths, name, str(tmp_path / name))
-    monkeypatch.setattr(gpu_devices, "CDI_SPEC", str(tmp_path / "CDI_SPEC"))
     monkeypatch.setattr(gpu_devices.device_files, "__defaults__", (str(tmp_path),))
-    make_folders = service.files.make_folders
-    monkeypatch.setattr(
-        service.files, "make_folders", lambda path, mode=0o755: path == "/run/ringup" or make_folders(path, mode)
-    )
     return made
 
 
@@ -163,10 +158,10 @@ def test_docker_is_given_each_device_by_name(host, tmp_path):
 @pytest.mark.parametrize("wanted", [DOCKER, PODMAN])
 def test_the_devices_are_made_ready_at_each_start_and_a_second_run_changes_nothing(host, tmp_path, wanted):
     service.ensure(wanted, False)
-    assert f"ExecStartPre={service.GPU_PROGRAM} {wanted.engine}\n" in (tmp_path / "UNIT").read_text()
+    assert f"ExecStartPre={paths.CONTAINER_GPU_PROGRAM} {wanted.engine}\n" in (tmp_path / "CONTAINER_UNIT").read_text()
     assert service.ensure(wanted, False) == ([], "")
     service.retire(False, False)
-    assert not os.path.exists(service.GPU_PROGRAM)
+    assert not os.path.exists(paths.CONTAINER_GPU_PROGRAM)
 
 
 def test_a_broken_driver_is_told_before_the_old_container_goes(host):
@@ -187,7 +182,7 @@ def released_label(wanted, *for_gpus):
 @pytest.mark.parametrize(("wanted", "option"), [(DOCKER, "--gpus=all"), (PODMAN, "--device=nvidia.com/gpu=all")])
 def test_a_running_container_of_the_first_release_waits_for_consent(host, tmp_path, wanted, option):
     host.label, host.running = released_label(wanted, option), True
-    (tmp_path / "UNIT").write_text("the old unit")
+    (tmp_path / "CONTAINER_UNIT").write_text("the old unit")
     done, reason = service.ensure(wanted, False)
     assert (done, "earlier release" in reason, host.created) == ([], True, [])
     assert "systemctl daemon-reload" not in host.calls
@@ -231,7 +226,7 @@ def test_a_device_is_linked_by_its_numbers(tmp_path):
 
 def test_the_installed_program_stands_alone_and_says_what_is_missing(host, tmp_path):
     service.ensure(PODMAN, False)
-    command = [sys.executable, "-IS", service.GPU_PROGRAM, "podman"]
+    command = [sys.executable, "-IS", paths.CONTAINER_GPU_PROGRAM, "podman"]
     done = subprocess.run(command, env={"PATH": str(tmp_path)}, capture_output=True, text=True)
     assert (done.returncode, done.stderr.count("\n")) == (1, 1)
     assert "nvidia-container-cli" in done.stderr

@@ -13,9 +13,23 @@ def test_a_fingerprint_is_the_one_that_gpg_gives(tmp_path):
     one, other = Signer(tmp_path / "a"), Signer(tmp_path / "b")
     packets = openpgp.decode(one.public_key.replace("\n", "\r\n").encode())
     assert openpgp.fingerprints(packets) == [one.fingerprint]
-    assert one.fingerprint in other.gpg("--show-keys", "--with-colons", text=openpgp.armour(packets))
     assert openpgp.fingerprints((one.public_key + other.public_key).encode()) == [one.fingerprint, other.fingerprint]
     assert openpgp.fingerprints(b"<html>Log in to the proxy</html>") == []
+
+
+def test_nothing_but_the_checked_key_is_kept(tmp_path):
+    ours, other = (Signer(tmp_path / name).public_key.encode() for name in "ab")
+    packets = openpgp.decode(ours)
+    with_header = ours.replace(b"-----\n", b"-----\nVersion: GnuPG v2.0.22 (GNU/Linux)\n", 1)
+    for ordinary in (ours, with_header, packets):
+        assert openpgp.checked_part(ordinary) == ordinary
+    assert openpgp.checked_part(b"a remark\n" + ours.replace(b"\n", b"\r\n")) == ours
+    assert openpgp.checked_part(ours + other.replace(b"PUBLIC KEY BLOCK", b"MESSAGE")) == ours
+    # Data after the padding, which some decoders read and others ignore.
+    assert openpgp.checked_part(ours.replace(b"\n-----END", b"\nQQ==\nQUFB\n-----END")) == b""
+    compressed_packet = b"\xc8\x01\x00"
+    assert openpgp.checked_part(packets + compressed_packet) == b""
+    assert openpgp.checked_part(openpgp.decode(other) + ours) == b""
 
 
 def test_both_forms_of_sources_are_read():

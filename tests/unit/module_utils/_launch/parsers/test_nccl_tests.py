@@ -262,3 +262,8 @@ def test_real_output():
         results = parse((SAMPLES / sample["file"]).read_text().rstrip())
         assert sum(len(one.rows) for one in results) == int(sample["rows"]), sample["file"]
         assert [one.avg_busbw for one in results] == list(map(float, sample["avg_busbw"].split(","))), sample["file"]
+
+
+def test_the_filter_reads_a_file_with_a_byte_order_mark():
+    text = "\n".join(f"a: {line}" for line in run())
+    assert nccl_tests(f"\ufeff{text}") == nccl_tests(text) != []

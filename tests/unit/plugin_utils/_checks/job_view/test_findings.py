@@ -3,28 +3,33 @@
 import json
 import random
 import re
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import pytest
+from support.clusters import planned_run
+from support.observations import observed
 from support.surveys import DEBIAN_12, node, plan, who
 
 from plugins.module_utils._checks.gpu_state.model import Gpu, GpuState
 from plugins.module_utils._checks.job_view.model import JobFile, JobView, Library, Machine, Python, SharedMemory
 from plugins.module_utils._checks.link_speed.search import search
 from plugins.module_utils._checks.mesh.probe import BLACK_HOLE, HANGS, Blocked, Login
+from plugins.module_utils._checks.mesh.steps import Probe
 from plugins.module_utils._launch.allreduce import Allreduce, row
 from plugins.module_utils._launch.result import Problem, SmokeResult
 from plugins.module_utils._survey.facts import Interface, PciDevice
 from plugins.module_utils._survey.gpu_facts import GpuSoftware
 from plugins.plugin_utils._checks.job_view.interfaces import nccl_choice
-from plugins.plugin_utils._checks.link_speed import fall, slow_findings
-from plugins.plugin_utils._checks.observations import Failure, Observations, Probe
+from plugins.plugin_utils._checks.launches.results import fall
+from plugins.plugin_utils._checks.link_speed import slow_findings
+from plugins.plugin_utils._checks.observations import Failure
 from plugins.plugin_utils._diagnosis.explain.catalogue import SIGNATURES
-from plugins.plugin_utils._diagnosis.precedence import diagnose, sound_nodes
+from plugins.plugin_utils._diagnosis.precedence import context_of, diagnose
+from plugins.plugin_utils._plan.mode import Mode
 from plugins.plugin_utils._report.folder import last_pass, save, set_aside
 from plugins.plugin_utils._report.model import make_report
-from plugins.plugin_utils._run.run import Run
-from plugins.plugin_utils._run.store import Store
+from plugins.plugin_utils._run.observing import observations
+from plugins.plugin_utils._run.run import PLAN
 
 NAMES = ["node1", "node2", "node3"]
 PCI = [PciDevice(f"0000:0{n}:00.0", "10de", "2330", "030200") for n in (1, 2)] + [
@@ -66,9 +71,13 @@ def seen(view=None, machine=None, state=None, facts=None, variables=None, **part
     def each(usual, changes):
         return {name: replace(usual, **(changes or {})) if name == "node2" else usual for name in NAMES}
 
-    parts = {"smoke": [sweep("mpi"), sweep("nccl")], **parts}
-    parts.update(views=each(VIEW, view), machines=each(MACHINE, machine), gpus=each(STATE, state))
-    return Observations(NAMES, plan(*nodes, mode="prove"), {one.name: one for one in nodes}, doctor=True, **parts)
+    usual = {
+        "sweeps": [sweep("mpi"), sweep("nccl")],
+        "views": each(VIEW, view),
+        "machines": each(MACHINE, machine),
+        "gpus": each(STATE, state),
+    }
+    return observed(nodes, plan(*nodes, mode=Mode.DOCTOR), **{**usual, **parts})
 
 
 def library(name, **fields):
@@ -87,7 +96,7 @@ def dead(error="NVIDIA-SMI has failed", **state):
     return {"state": {"gpus": [], "error": error, "driver": "", **state}}
 
 
-FAILED = {"smoke": [sweep("mpi", [], Problem("exit", [], "mpirun ended"))]}
+FAILED = {"sweeps": [sweep("mpi", [], Problem("exit", [], "mpirun ended"))]}
 BLOCKED = {name: Probe([Blocked("node2", "mpi", 1024, "no answer")]) for name in ("node1", "node3")}
 CASES = [
     ("acs-iommu", {"machine": {"iommu_translates": True}}),
@@ -131,7 +140,7 @@ CASES = [
     ("rdma-fallback", {"view": {"opens_rdma_devices": False}}),
     ("rdma-fallback", {"machine": {"peer_memory": False}}),
     ("remote-path", {"view": {"mpirun": "", "mpi_version": "", "pythons": {}}, **FAILED}),
-    ("repo-key", {"machine": {"repository_key_fault": "its key is retired"}}),
+    ("repo-key", {"facts": {"repository_key_fault": "its key is retired"}}),
     ("roce-gid", setting("NCCL_IB_GID_INDEX", "1")),
     ("roce-gid", {"machine": {"roce_gids": {"mlx5_0:1": []}}}),
     ("script-missing", {"view": {"files": {"/job.py": JobFile("No such file")}}}),
@@ -143,7 +152,7 @@ CASES = [
     ("ssh-key-missing", {"probes": {"node1": Probe([], [Login("node2", "", "Permission denied (publickey).")])}}),
     ("login-hangs", {"probes": {"node1": Probe([], [Login("node2", "", HANGS)])}}),
     ("ssh-port", {"port_holders": {"node2": []}}),
-    ("tree-spawn", {"probes": {"node2": Probe([], [Login("node3", "", "Permission denied")])}, "smoke": []}),
+    ("tree-spawn", {"probes": {"node2": Probe([], [Login("node3", "", "Permission denied")])}, "sweeps": []}),
 ]
 
 
@@ -175,9 +184,8 @@ def test_every_kind_of_the_catalogue_has_a_case():
 
 
 def test_root_is_told_of_the_flag_that_it_needs():
-    healthy = seen()
     views = dict.fromkeys(NAMES, replace(VIEW, may_run_as_root=False))
-    assert who(diagnose(replace(healthy, views=views))) == [("run-as-root", ["node1"])]
+    assert who(diagnose(seen(views=views))) == [("run-as-root", ["node1"])]
 
 
 def test_a_launch_that_passes_clears_a_path_of_suspicion():
@@ -208,15 +216,13 @@ def test_a_filter_between_all_nodes_is_one_finding():
     ],
 )
 def test_a_sound_choice_that_cannot_be_tested_is_no_error(view, hosts):
-    smoke = [sweep("mpi")] if hosts else []
-    assert who(diagnose(replace(seen(smoke=smoke), views=dict.fromkeys(NAMES, replace(VIEW, **view))))) == [
-        ("not-proven", hosts)
-    ]
+    found = seen(sweeps=[sweep("mpi")] if hosts else [], views=dict.fromkeys(NAMES, replace(VIEW, **view)))
+    assert who(diagnose(found)) == [("not-proven", hosts)]
 
 
 def test_workers_need_no_keys_when_the_head_is_left_out():
     probes = {"node1": Probe([], [Login("node2", "", "Permission denied (publickey).")])}
-    assert who(diagnose(replace(seen(probes=probes), members=["head", *NAMES]))) == [("not-proven", ["head"])]
+    assert who(diagnose(seen(probes=probes, members=["head", *NAMES]))) == [("not-proven", ["head"])]
 
 
 def test_a_failed_launch_without_evidence_blames_nobody():
@@ -235,17 +241,14 @@ def test_links_that_were_not_measured_are_not_proven():
 
 def test_the_doctor_goes_on_with_the_sound_nodes():
     troubled = seen(view={"nofile": [64, 64]}, failures={"node1": Failure("", "gone", unreachable=True)})
-    assert (sound_nodes(troubled, for_jobs=False), sound_nodes(troubled, for_jobs=True)) == (NAMES[1:], NAMES[2:])
+    context = context_of(troubled, troubled.plan, "run", forks=5)
+    assert (context.connected, context.fit) == (NAMES[1:], NAMES[2:])
 
 
 def test_the_doctor_goes_on_past_what_a_plan_refuses(tmp_path):
-    run = Run(Store(tmp_path))
-    run.begin("doctor", NAMES, None)
-    for one in (node(1), node(2), node(3, hostname="node2")):
-        run.record_settings(one.name, one.settings)
-        run.record_survey(one.name, asdict(one.survey))
-    assert list(run.make_plan(NAMES, "cluster", {}).nodes) == NAMES[:2]
-    assert who(diagnose(run.observations())) == [("hostname-collision", NAMES[1:])]
+    run = planned_run(tmp_path, [node(1), node(2), node(3, hostname="node2")], Mode.DOCTOR)
+    assert list(run[PLAN].need().nodes) == NAMES[:2]
+    assert who(diagnose(observations(run))) == [("hostname-collision", NAMES[1:])]
 
 
 @pytest.mark.parametrize(

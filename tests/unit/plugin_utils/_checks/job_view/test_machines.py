@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 import pytest
+from support.observations import observed
 from support.surveys import DEBIAN_12, node, plan, who
 
 from plugins.module_utils._checks.gpu_state.model import Gpu, GpuState
@@ -10,27 +11,26 @@ from plugins.module_utils._checks.job_view.model import JobView, Library, Machin
 from plugins.module_utils._survey.facts import PciDevice, Platform
 from plugins.plugin_utils._checks.gpu_state import gpu_findings, ready
 from plugins.plugin_utils._checks.job_view.machines import machine_findings
-from plugins.plugin_utils._checks.observations import Observations
+from plugins.plugin_utils._plan.mode import Mode
 
-NAMES = ["node1", "node2"]
 PCI = [PciDevice(f"0000:0{n}:00.0", "10de", "20b2", "030200") for n in (1, 2)]
 STATE = GpuState("580.95.05", [Gpu("A100")] * 2)
 ROCKY = Platform("Rocky", "9.4", "x86_64")
 
 
-def observed(platform, state, ours=False, **parts):
+def with_gpus(platform, state, ours=False, **parts):
     nodes = [node(n, pci=PCI, platform=platform) for n in (1, 2)]
     gpus = {"node1": STATE, "node2": state}
-    made = plan(*nodes, mode="prove")
+    made = plan(*nodes, mode=Mode.SMOKE)
     made = replace(made, proof=replace(made.proof, managed=ours))
-    return Observations(NAMES, made, {one.name: one for one in nodes}, gpus=gpus, **parts)
+    return observed(nodes, made, gpus=gpus, **parts)
 
 
 def fixes(platform, driver="580.65.06", ours=False):
     machines = {"node2": Machine(iommu_translates=True, rdma_ports=["mlx5_0:1"])}
     views = {"node2": JobView("root", libraries={"libibverbs.so.1": Library(error="not found")})}
-    seen = observed(platform, replace(STATE, driver=driver), ours, machines=machines, views=views)
-    dead = observed(platform, GpuState(error="NVIDIA-SMI has failed"), ours)
+    seen = with_gpus(platform, replace(STATE, driver=driver), ours, machines=machines, views=views)
+    dead = with_gpus(platform, GpuState(error="NVIDIA-SMI has failed"), ours)
     return {one.id: one.fix for one in (*machine_findings(seen, seen.plan), *gpu_findings(dead, dead.plan))}
 
 
@@ -51,7 +51,7 @@ def test_the_kernel_option_fits_the_architecture():
 
 
 def test_a_node_with_mig_gets_no_rank_and_is_not_proven():
-    seen = observed(DEBIAN_12, replace(STATE, gpus=[Gpu("A100"), Gpu("A100", busy=True, mig=True)]))
+    seen = with_gpus(DEBIAN_12, replace(STATE, gpus=[Gpu("A100"), Gpu("A100", busy=True, mig=True)]))
     (finding,) = gpu_findings(seen, seen.plan)
     assert (who([finding]), finding.severity) == ([("not-proven", ["node2"])], "warning")
     assert "MIG is enabled on GPU 1." in finding.evidence

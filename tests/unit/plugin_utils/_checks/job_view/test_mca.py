@@ -3,14 +3,15 @@
 from dataclasses import replace
 
 import pytest
+from support.observations import observed
 from support.surveys import node, plan, who
 
 from plugins.module_utils._checks.job_view.model import ENVIRONMENT, JobView, Machine
 from plugins.module_utils._launch.allreduce import Allreduce, row
 from plugins.module_utils._launch.result import Problem, SmokeResult
 from plugins.module_utils._survey.facts import Interface
-from plugins.plugin_utils._checks.observations import Observations
 from plugins.plugin_utils._diagnosis.precedence import diagnose
+from plugins.plugin_utils._plan.mode import Mode
 
 NAMES = ["node1", "node2", "node3"]
 SYSTEM, OWN = "/etc/openmpi/openmpi-mca-params.conf", "/root/.openmpi/mca-params.conf"
@@ -27,13 +28,13 @@ def view(place=OWN, **own):
     return JobView("root", mpirun="mpirun", mpi_version="Open MPI 4.1.4", mpi_parameters=USUAL | own, mpi_places=places)
 
 
-def found(views, smoke=(), names=NAMES, docker=False, variables=None, **parts):
+def found(views, sweeps=(), names=NAMES, docker=False, variables=None, doctor=False, **parts):
     nodes = [node(int(name[-1]), variables) for name in names]
     for one in nodes if docker else ():
         one.survey.interfaces.append(Interface("docker0", "172.17.0.1/16"))
     views = {name: views.get(name, view()) for name in names}
-    made, by_name = plan(*nodes, mode="prove"), {one.name: one for one in nodes}
-    return diagnose(Observations(names, made, by_name, views=views, smoke=list(smoke), **parts), False)
+    made = plan(*nodes, mode=Mode.DOCTOR if doctor else Mode.SMOKE)
+    return diagnose(observed(nodes, made, views=views, sweeps=sweeps, **parts), False)
 
 
 @pytest.mark.parametrize("doctor", [False, True])

@@ -8,17 +8,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 from support.clusters import cluster, planned_run, with_hostfile
 from support.launches import HOSTS, beats, daemon_lost, event, killed, output
+from support.observations import observed
+from support.phases import asked
 from support.surveys import node, plan, who
 
+from plugins.module_utils._checks.launch_trial.steps import TRIAL, TrialRequest
 from plugins.module_utils._checks.launch_trial.trial import SettingsFault, Trial
 from plugins.module_utils._checks.mesh.probe import HANGS, Login
+from plugins.module_utils._checks.mesh.steps import Probe
 from plugins.module_utils._launch.result import judge
+from plugins.plugin_utils._checks.check import Phase
 from plugins.plugin_utils._checks.launch_trial.findings import stopping_faults
-from plugins.plugin_utils._checks.launch_trial.requests import trial_options
-from plugins.plugin_utils._checks.observations import Failure, Observations, Probe
+from plugins.plugin_utils._checks.observations import Failure
 from plugins.plugin_utils._diagnosis.blame import blame, common_hosts
 from plugins.plugin_utils._diagnosis.precedence import diagnose
+from plugins.plugin_utils._plan.mode import Mode
 from plugins.plugin_utils._report.model import make_report
+from plugins.plugin_utils._run.observing import observations
+from plugins.plugin_utils._run.run import Run
 
 ALL = ["node1", "node2", "node3"]
 FAILED = "it ended with status 1"
@@ -27,74 +34,73 @@ DENIED = "ann@node2: Permission denied (publickey)."
 
 
 def shares(run):
-    return {name: trial_options(run, name) for name in run.store.names("slice")}
+    return asked(run, Phase.RETRY, TRIAL)
 
 
 @pytest.mark.parametrize("count", [1, 2, 8])
 def test_in_a_small_cluster_each_node_launches_on_all(tmp_path, count):
     names = [f"node{n + 1}" for n in range(count)]
     found = shares(planned_run(tmp_path, cluster(count)))
-    assert [one["targets"]["everyone"] for one in found.values()] == [names] * count
-    assert [len(one["targets"]["neighbours"]) for one in found.values()] == [min(count - 1, 2)] * count
+    assert [one.targets.everyone for one in found.values()] == [names] * count
+    assert [len(one.targets.neighbours) for one in found.values()] == [min(count - 1, 2)] * count
 
 
 @pytest.mark.parametrize("count", [9, 40])
 def test_a_nodes_share_does_not_grow_and_each_is_called_by_two(tmp_path, count):
     found = shares(planned_run(tmp_path, cluster(count)))
-    assert {(one["targets"]["everyone"], len(one["targets"]["neighbours"])) for one in found.values()} == {(None, 2)}
-    assert sorted(name for one in found.values() for name in one["targets"]["neighbours"]) == sorted([*found] * 2)
+    assert {(one.targets.everyone, len(one.targets.neighbours)) for one in found.values()} == {(None, 2)}
+    assert sorted(name for one in found.values() for name in one.targets.neighbours) == sorted([*found] * 2)
 
 
 @pytest.mark.parametrize("why", ["--limit", "lost", "joining"])
 def test_no_plain_launch_is_tried_while_the_hostfile_and_the_run_differ(tmp_path, why):
     if why == "joining":
-        run = planned_run(tmp_path, [*cluster(2), node(3)], "apply")
+        run = planned_run(tmp_path, [*cluster(2), node(3)], Mode.SITE)
     else:
         run = planned_run(tmp_path, cluster(3)[: 2 if why == "--limit" else 3], members=ALL)
     if why == "lost":
         run.record_failure("node3", Failure("", "timed out", unreachable=True))
-    targets = trial_options(run, "node1")["targets"]
-    assert (targets["everyone"], "node3" in targets["neighbours"]) == (None, why == "joining")
-    assert bool(trial_options(run, "node3")) == (why == "joining")
+    targets = shares(run)["node1"].targets
+    assert (targets.everyone, "node3" in targets.neighbours) == (None, why == "joining")
+    assert ("node3" in shares(run)) == (why == "joining")
 
 
 def test_on_a_foreign_cluster_only_the_heads_shell_is_looked_at(tmp_path):
     found = shares(planned_run(tmp_path, [node(1), node(2)]))
-    assert found == {"node1": {"users": ["root"], "timeout": 20}, "node2": None}
+    assert found == {"node1": TrialRequest(["root"], None, 20)}
 
 
 @pytest.mark.parametrize(("count", "stated"), [(16, []), (17, ["16 of the 17"]), (60, ["16 of the 60"])])
 def test_a_large_group_is_sampled_and_the_sample_is_stated(tmp_path, count, stated):
     run = planned_run(tmp_path, cluster(2, [f"user{n}" for n in range(1, count)]))
-    users, same = (one["users"] for one in shares(run).values())
+    users, same = (one.users for one in shares(run).values())
     assert (users, users[0], len(set(users))) == (same, "root", 16)
-    told = [one.evidence for one in diagnose(run.observations()) if one.id == "sampled"]
+    told = [one.evidence for one in diagnose(observations(run)) if one.id == "sampled"]
     assert told == [f"{start} job users were tried: {', '.join(users)}." for start in stated]
 
 
-def test_each_run_draws_other_users(tmp_path):
+def test_each_run_draws_other_users(tmp_path, monkeypatch):
     nodes, drawn = cluster(1, [f"user{n}" for n in range(40)]), []
     for run_id in "ab":
-        run = planned_run(tmp_path, nodes)
-        run.store.put("run", "id", run_id)
-        drawn.append(trial_options(run, "node1")["users"])
+        monkeypatch.setattr(Run, "id", run_id)
+        drawn.append(shares(planned_run(tmp_path, nodes))["node1"].users)
     assert drawn[0] != drawn[1]
 
 
-def seen(nodes=None, mode="prove", **parts):
+def seen(nodes=None, mode=Mode.SMOKE, **parts):
     nodes = nodes or cluster(3, ["ann"])
-    return Observations([one.name for one in nodes], plan(*nodes, mode=mode), {one.name: one for one in nodes}, **parts)
+    return observed(nodes, plan(*nodes, mode=mode), **parts)
 
 
-def tried(nodes=None, mode="prove", **by_user):
-    """Each user's trials by host. All others have worked."""
-    observed, users = seen(nodes, mode), ["root", "ann"]
-    trials = {host: {user: by_user.get(user, {}).get(host, Trial()) for user in users} for host in observed.members}
-    return replace(observed, trials=trials, trial_users=users)
+def tried(nodes=None, mode=Mode.SMOKE, root=None, ann=None, **parts):
+    """`root` and `ann` hold those users' trials by host. All others have worked."""
+    nodes, by_user = nodes or cluster(3, ["ann"]), {"root": root or {}, "ann": ann or {}}
+    trials = {one.name: {user: own.get(one.name, Trial()) for user, own in by_user.items()} for one in nodes}
+    return seen(nodes, mode, trials=trials, trial_users=list(by_user), **parts)
 
 
-def findings(observed):
-    return diagnose(observed, proof_expected=False)
+def findings(found):
+    return diagnose(found, proof_expected=False)
 
 
 def failing_with(*peers, text=FAILED, **login):
@@ -148,8 +154,8 @@ def test_what_stops_every_user_on_a_node_is_one_fault():
 def test_a_missing_hostfile_is_not_also_a_failed_launch():
     first, second, third = cluster(3, ["ann"])
     trials = {"node2": Trial(error=FAILED, error_alone=FAILED)}
-    observed = tried([first, with_hostfile(second, None), third], root=trials, ann=trials)
-    assert who(findings(observed)) == [("slots", ["node2"])]
+    found = tried([first, with_hostfile(second, None), third], root=trials, ann=trials)
+    assert who(findings(found)) == [("slots", ["node2"])]
 
 
 def test_a_failure_that_no_pair_shows_fails_the_run_and_names_nobody():
@@ -158,8 +164,8 @@ def test_a_failure_that_no_pair_shows_fails_the_run_and_names_nobody():
 
 
 def test_one_failed_pair_leaves_both_in_question():
-    observed = tried(cluster(2, ["ann"]), root={"node1": failing_with("node2")})
-    assert who(findings(observed)) == [("smoke-failed", ["node1", "node2"])]
+    found = tried(cluster(2, ["ann"]), root={"node1": failing_with("node2")})
+    assert who(findings(found)) == [("smoke-failed", ["node1", "node2"])]
 
 
 def test_another_mpirun_that_works_is_a_warning():
@@ -170,14 +176,14 @@ def test_another_mpirun_that_works_is_a_warning():
 
 def test_only_the_first_users_scripts_can_stop_the_all_reduce():
     alone, prompt = Trial(error=FAILED, error_alone=FAILED), Trial(error=FAILED, works_in_script=True)
-    observed = tried(root={"node1": prompt, "node2": alone}, ann={"node3": alone})
-    assert who(stopping_faults(observed, observed.plan)) == [("smoke-failed", ["node2"])]
+    found = tried(root={"node1": prompt, "node2": alone}, ann={"node3": alone})
+    assert who(stopping_faults(found, found.plan)) == [("smoke-failed", ["node2"])]
 
 
 def test_a_user_who_was_not_tried_is_not_proven():
-    observed = tried()
-    del observed.trials["node2"]["ann"]
-    [finding] = findings(observed)
+    found = tried()
+    del found.of(TRIAL)["node2"].by_user["ann"]
+    [finding] = findings(found)
     assert (finding.id, finding.severity, finding.hosts) == ("not-proven", "warning", ["node2"])
 
 
@@ -194,10 +200,10 @@ def test_a_user_who_was_not_tried_is_not_proven():
         ({"node2": Trial(error="no such user", no_account=True)}, False),
     ],
 )
-@pytest.mark.parametrize("mode", ["prove", "apply"])
+@pytest.mark.parametrize("mode", [Mode.SMOKE, Mode.ROLE])
 def test_site_is_advised_only_where_it_helps_and_never_by_itself(trials, site_mends, mode):
     [finding] = [one for one in findings(tried(mode=mode, ann=trials)) if one.severity == "error"]
-    assert ("Run site" in finding.fix) == (site_mends and mode == "prove")
+    assert ("Run site" in finding.fix) == (site_mends and mode is Mode.SMOKE)
 
 
 def test_on_a_foreign_cluster_workers_need_no_keys_and_site_is_not_advised():
@@ -237,7 +243,7 @@ def test_blame_is_quick_among_thousands():
 
 
 def launched(text, backend="mpi", status=1, timeout=None, **parts):
-    return seen(smoke=[judge(backend, HOSTS, text, status, timeout)], launched=ALL, **parts)
+    return seen(sweeps=[judge(backend, HOSTS, text, status, timeout)], launched=ALL, **parts)
 
 
 @pytest.mark.parametrize(
@@ -261,8 +267,8 @@ def test_a_failed_launch_is_one_error_and_the_head_is_no_fallback(text, timeout,
 
 def test_a_node_lost_under_the_launch_is_told_once():
     failures = {"node3": Failure("", "timed out", unreachable=True)}
-    observed = launched(daemon_lost("node3") + output(), failures=failures)
-    assert who(findings(observed)) == [("node-unreachable", ["node3"])]
+    found = launched(daemon_lost("node3") + output(), failures=failures)
+    assert who(findings(found)) == [("node-unreachable", ["node3"])]
 
 
 @pytest.mark.parametrize("gave_up", [False, True])
@@ -270,20 +276,21 @@ def test_a_failed_nccl_run_keeps_all_warnings_and_is_no_hang_of_mpirun(gave_up):
     text = "socketStartConnect: Connect to 10.0.0.4<40111> failed : Software caused connection abort"
     warnings = {"node1": [text, "second"], "node2": [text], "node3": ["third"]}
     events = [event("warning", host, text=one) for host, texts in warnings.items() for one in texts]
-    events += [event("error", "node1", text="NCCL did not finish within 107 s")] * gave_up
-    observed = launched(output(*events), "nccl", timeout=None if gave_up else 120)
-    [finding] = findings(observed)
+    if gave_up:
+        events.append(event("error", "node1", text="NCCL did not finish within 107 s"))
+    found = launched(output(*events), "nccl", timeout=None if gave_up else 120)
+    [finding] = findings(found)
     assert finding.hosts == ["node3"]
     assert finding.evidence.startswith("nccl: NCCL did not finish")
     assert f"NCCL warned on node1, node2: {text}" in finding.evidence
     assert "mpirun" not in finding.evidence
-    report = make_report(observed, [finding])
+    report = make_report(found, [finding])
     assert (report.verdict, report.allreduce[0]["warnings"]) == ("fail", warnings)
 
 
 def test_no_plain_launch_is_tried_while_a_member_is_in_no_hostfile(tmp_path):
     run = planned_run(tmp_path, cluster(3, listed=[1, 2]))
-    assert trial_options(run, "node1")["targets"]["everyone"] is None
+    assert shares(run)["node1"].targets.everyone is None
 
 
 def test_where_only_the_head_is_heard_the_workers_are_not_accused():
@@ -301,8 +308,8 @@ def test_a_user_whose_logins_fail_everywhere_is_not_the_fault_of_some_hosts():
 
 
 def test_a_missing_daemon_is_not_the_callers_fault_even_among_two():
-    observed = tried(cluster(2, ["ann"]), root={"node1": failing_with("node2", text=NO_DAEMON)})
-    assert who(findings(observed)) == [("remote-path", ["node2"])]
+    found = tried(cluster(2, ["ann"]), root={"node1": failing_with("node2", text=NO_DAEMON)})
+    assert who(findings(found)) == [("remote-path", ["node2"])]
 
 
 def test_settings_in_a_shared_home_fail_the_run_with_their_file_and_no_host():
@@ -312,8 +319,8 @@ def test_settings_in_a_shared_home_fail_the_run_with_their_file_and_no_host():
 
 
 def test_an_all_reduce_that_the_first_users_settings_break_is_no_second_fault():
-    observed = replace(tried(root={"node1": own_settings(True)}), smoke=launched("").smoke, launched=ALL)
-    assert who(findings(observed)) == [("mpi-settings", ["node1"])]
+    found = tried(root={"node1": own_settings(True)}, sweeps=[judge("mpi", HOSTS, "", 1, None)], launched=ALL)
+    assert who(findings(found)) == [("mpi-settings", ["node1"])]
 
 
 @pytest.mark.parametrize("said", ["unhandled system error", "Software caused connection abort"])

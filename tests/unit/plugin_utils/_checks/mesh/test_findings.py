@@ -1,9 +1,11 @@
 import pytest
+from support.observations import observed
 from support.surveys import node, plan, who
 
 from plugins.module_utils._checks.mesh.probe import Blocked, Login
+from plugins.module_utils._checks.mesh.steps import Probe
 from plugins.module_utils._launch.allreduce import Allreduce
-from plugins.plugin_utils._checks.observations import Failure, Observations, Probe
+from plugins.plugin_utils._checks.observations import Failure
 from plugins.plugin_utils._diagnosis.blame import blame
 from plugins.plugin_utils._diagnosis.findings import Finding
 from plugins.plugin_utils._diagnosis.precedence import diagnose
@@ -14,7 +16,7 @@ NODES = [node(1), node(2), node(3)]
 
 
 def seen(**parts):
-    return Observations([one.name for one in NODES], plan(*NODES), {one.name: one for one in NODES}, **parts)
+    return observed(NODES, plan(*NODES), **parts)
 
 
 @pytest.mark.parametrize(

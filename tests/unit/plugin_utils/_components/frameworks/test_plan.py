@@ -7,7 +7,6 @@ from plugins.module_utils._base.errors import NodeError
 from plugins.module_utils._launch.training import RankTiming, TrainingResult
 from plugins.module_utils._survey.facts import Environment, PciDevice, Platform
 from plugins.module_utils._transfer.cargo import sha256
-from plugins.plugin_utils._checks.launches.requests import training_launches
 from plugins.plugin_utils._checks.launches.scaling import curve, rank_counts, straggler
 from plugins.plugin_utils._run.cache import Cache
 
@@ -95,11 +94,6 @@ def test_the_cache_serves_only_whole_wheels(tmp_path):
 @pytest.mark.parametrize(("total", "counts"), [(1, [1]), (3, [1, 2, 3]), (8, [1, 2, 4, 8])])
 def test_the_benchmark_doubles_up_to_all_ranks(total, counts):
     assert rank_counts(total) == counts
-
-
-def test_launches_fill_the_hosts_in_order():
-    launches = training_launches({"hosts": [{"slots": 3}, {"slots": 3}]})
-    assert [[host["slots"] for host in one["launch"]["hosts"]] for one in launches] == [[1], [1], [2], [3, 1], [3, 3]]
 
 
 def timings(*parts):

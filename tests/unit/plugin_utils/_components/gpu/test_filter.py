@@ -33,6 +33,11 @@ def test_input_as_facts_give_it(facts, pins, cuda, branch):
     assert (stack["cuda"], stack["nodes"]["a"]["driver_branch"], stack["warnings"]) == (cuda, branch, [])
 
 
+@pytest.mark.parametrize(("word", "meant"), [("Yes", True), (1, True), ("off", False), (False, False)])
+def test_true_and_false_as_ansible_spells_them(word, meant):
+    assert gpu_stack({"a": host("2330", nvswitch=word)})["nodes"]["a"]["fabric_manager"] is meant
+
+
 def test_the_result_is_plain_data():
     stack = gpu_stack({"a": host("4000"), "b": {}})
     assert json.loads(json.dumps(stack)) == stack
@@ -49,6 +54,7 @@ def test_the_result_is_plain_data():
         ({"a": host(None)}, {}, "a: 'None'"),
         ({"a": host() | {"gpus": 8}}, {}, "a: gpus is 8"),
         ({"a": {"gpus": ["2330"]}}, {}, "a: There is no GPU stack"),
+        ({"a": host("2330", nvswitch="maybe")}, {}, "nvswitch is 'maybe', and must be true or false"),
         ({}, {"cdua": 12}, "no option cdua"),
         ({}, {"driver_branch": "new"}, "driver_branch is 'new'"),
         ({}, {"cuda": 12, "cuda_version": 13}, "differ"),

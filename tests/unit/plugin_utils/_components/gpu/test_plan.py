@@ -8,6 +8,7 @@ from plugins.module_utils._survey.facts import PciDevice, Platform
 from plugins.module_utils._survey.gpu_facts import GpuSoftware
 from plugins.plugin_utils._checks.gpu_state import hindrance
 from plugins.plugin_utils._components.gpu.plan import choose_stack
+from plugins.plugin_utils._plan.mode import Mode
 from plugins.plugin_utils._plan.model import Request
 
 WORKING = GpuState("580.95.05", [Gpu("H100")])
@@ -16,7 +17,9 @@ BUSY = GpuState("535.1", [Gpu("H100", busy=True)])
 
 
 def gpu_node(number, device="2330", variables=None, switch=False, **facts):
-    pci = [PciDevice("a", "10de", device, "030200"), *[PciDevice("b", "10de", "22a3", "068000")] * switch]
+    pci = [PciDevice("a", "10de", device, "030200")]
+    if switch:
+        pci.append(PciDevice("b", "10de", "22a3", "068000"))
     return node(number, variables, pci=pci, **facts)
 
 
@@ -88,8 +91,9 @@ def test_debians_toolkit_is_refused_beside_the_driver_for_kepler():
 
 def test_an_images_toolkit_is_used_and_no_second_one_is_installed():
     found = GpuSoftware(WORKING, "580.95.05", "open", toolkits=["/usr/local/cuda-12", "/usr/local/cuda-12.8"])
-    made = gpu_plan(gpu_node(1, platform=UBUNTU, gpu=found))
-    assert (made.cuda, made.cuda_packages, made.cuda_bin) == ("12.8", [], "/usr/local/cuda-12.8/bin")
+    made = plan(gpu_node(1, platform=UBUNTU, gpu=found)).nodes["node1"].changes
+    assert (made.gpu.cuda, made.gpu.cuda_packages) == ("12.8", [])
+    assert made.mpi.job_folders[1:] == ["/usr/local/cuda-12.8/bin"]
 
 
 @pytest.mark.parametrize(
@@ -98,12 +102,12 @@ def test_an_images_toolkit_is_used_and_no_second_one_is_installed():
         ({}, {}, ("distribution", "12.0")),
         ({"container": "podman"}, {}, ("nvidia", "12.5")),
         ({}, {"offline": True}, ("nvidia", "12.9")),
-        ({}, {"collects": True}, ("nvidia", "12.9")),
+        ({}, {"mode": Mode.BUNDLE}, ("nvidia", "12.9")),
     ],
 )
 def test_the_cuda_beside_an_old_driver_suits_containers_and_bundles(variables, use, expected):
     one = gpu_node(1, variables=variables, platform=UBUNTU, gpu=GpuSoftware(WORKING, "535.288.01", "open"))
-    stack = choose_stack(replace(Request("apply", [one.name], [one], one.settings), **use), [], None)
+    stack = choose_stack(replace(Request(Mode.ROLE, [one.name], [one], one.settings), **use), [], None)
     assert (stack.source, stack.cuda) == expected
 
 
@@ -148,7 +152,7 @@ def test_the_gpus_of_a_member_that_is_down_still_count():
     first = plan(gpu_node(1), gpu_node(2, "1db6"))
     again = provisioned(gpu_node(1, variables={"cuda_version": "13.0"}), first)
     assert refusal(plan, again, members=["node1", "node2"]).findings[0].hosts == ["node2"]
-    assert plan(provisioned(gpu_node(1), first), members=["node1", "node2"]).shared == first.shared
+    assert plan(provisioned(gpu_node(1), first), members=["node1", "node2"]).shared_files == first.shared_files
 
 
 def test_gpus_can_be_left_aside():

@@ -3,6 +3,7 @@ from support.surveys import node, plan, refusal, who
 
 from plugins.module_utils._components.gridengine.objects import same
 from plugins.module_utils._survey.facts import GridEngine, PciDevice
+from plugins.plugin_utils._components.gridengine.plan import objects
 
 ON = {"gridengine": True}
 
@@ -13,7 +14,7 @@ def gpus(number, count, **facts):
 
 def test_one_slot_for_each_gpu_and_only_like_nodes_in_gpufull():
     made = plan(node(1, ON), gpus(2, 4), gpus(3, 4), gpus(4, 2))
-    queue = made.shared["gridengine"]["queue"]
+    queue = objects(made.roster.members)["queue"]
     assert (queue["hostlist"], queue["slots"]) == ("node2 node3 node4", "4,[node4=2]")
     assert queue["pe_list"] == "gpu gpusingle gpufull,[node4=gpu gpusingle]"
     assert [one.changes.gridengine.daemons for one in made.nodes.values()][:2] == [["master"], ["exec"]]

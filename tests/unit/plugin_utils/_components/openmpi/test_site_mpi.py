@@ -4,12 +4,14 @@ import json
 from dataclasses import replace
 
 import pytest
+from support.observations import observed
 from support.surveys import node, plan, provisioned, refusal, who
 
+from plugins.module_utils._base import paths
 from plugins.module_utils._checks.job_view.model import JobView, Library
 from plugins.module_utils._survey.facts import Interface, Mpi, MpiInLogin, Platform, Route, SiteMpi
-from plugins.plugin_utils._checks.observations import Observations
 from plugins.plugin_utils._diagnosis.precedence import diagnose
+from plugins.plugin_utils._plan.mode import Mode
 from roles.openmpi.files.launcher import job_environment
 
 ALL = ["node1", "node2", "node3"]
@@ -44,7 +46,7 @@ def test_a_blocked_distribution_gives_way_to_hpcx():
     made = plan(azure(1), azure(2))
     assert [(one.id, one.severity, MARKER in one.evidence) for one in made.findings] == [("site-mpi", "info", True)]
     assert (mpi_of(made).from_distribution, made.proof.library_folders[0]) == (False, f"{HPCX}/lib")
-    assert mpi_of(made).parameter_files[0]["path"] == f"{HPCX}/etc/openmpi-mca-params.conf"
+    assert list(mpi_of(made).parameters) == [f"{HPCX}/etc/openmpi-mca-params.conf"]
     env = job_environment(mpi_of(made).launcher, {"LD_LIBRARY_PATH": "/mine"}, 1000)
     assert (env["OPAL_PREFIX"], env["LD_LIBRARY_PATH"]) == (HPCX, f"{HPCX}/lib:{UCX}:/mine")
     assert env["OMPI_MCA_plm_rsh_pass_libpath"] == UCX
@@ -63,7 +65,7 @@ def test_horovod_is_built_as_if_the_variable_had_named_it():
 def test_an_open_mpi_that_is_in_nobodys_way_is_left_alone():
     made = plan(site(1, HPCX), site(2, HPCX))
     assert (mpi_of(made).from_distribution, made.findings) == (True, [])
-    assert made.shared["roster"] == plan(node(1), node(2)).shared["roster"]
+    assert made.shared_files[paths.ROSTER] == plan(node(1), node(2)).shared_files[paths.ROSTER]
 
 
 def test_the_one_in_a_login_wins_over_a_better_one():
@@ -100,10 +102,10 @@ class TestLaterRuns:
 
     def test_the_choice_outlasts_its_reason_and_a_better_candidate(self, first):
         again = plan(provisioned(site(2, "/opt/hpcx-v3/ompi", HPCX), first), members=ALL)
-        assert again.shared["roster"] == first.shared["roster"]
+        assert again.shared_files[paths.ROSTER] == first.shared_files[paths.ROSTER]
 
     def test_a_proof_takes_it_from_the_roster(self, first):
-        made = plan(*(provisioned(azure(n), first) for n in (1, 2, 3)), mode="prove")
+        made = plan(*(provisioned(azure(n), first) for n in (1, 2, 3)), mode=Mode.SMOKE)
         assert (made.found_mpi, made.proof.mpirun, made.findings) == (HPCX, "mpirun", [])
 
     def test_a_new_node_without_it_is_refused(self, first):
@@ -115,9 +117,9 @@ class TestLaterRuns:
     def test_the_distributions_is_left_only_by_all_nodes_together(self):
         before = plan(node(1), node(2), node(3))
         nodes = [provisioned(amazon(n), before) for n in (1, 2, 3)]
-        assert who(plan(*nodes, mode="prove").findings) == [("mpi-flavour-mix", ALL)]
+        assert who(plan(*nodes, mode=Mode.SMOKE).findings) == [("mpi-flavour-mix", ALL)]
         assert who(refusal(plan, *nodes[:2], members=ALL).findings) == [("site-mpi", ["node3"])]
-        assert json.loads(plan(*nodes).shared["roster"])["stack"]["mpi_prefix"] == AMAZON
+        assert json.loads(plan(*nodes).shared_files[paths.ROSTER])["stack"]["mpi_prefix"] == AMAZON
 
     def test_our_own_profile_does_not_keep_a_prefix_that_was_unset(self):
         before = plan(node(1, {"mpi_prefix": AMAZON}, mpi=Mpi("4.1.7")))
@@ -128,11 +130,11 @@ class TestSomeoneElsesCluster:
     ROCKY = Platform("Rocky", "9.4", "x86_64")
 
     def test_an_open_mpi_off_the_path_is_found(self):
-        made = plan(site(1, RHEL, platform=self.ROCKY), site(2, RHEL, platform=self.ROCKY), mode="prove")
+        made = plan(site(1, RHEL, platform=self.ROCKY), site(2, RHEL, platform=self.ROCKY), mode=Mode.SMOKE)
         assert made.proof.mpirun == f"{RHEL}/bin/mpirun"
 
     def test_the_one_on_the_path_is_tested(self):
-        assert plan(site(1, RHEL), site(2, RHEL, login=MpiInLogin(True)), mode="prove").proof.mpirun == "mpirun"
+        assert plan(site(1, RHEL), site(2, RHEL, login=MpiInLogin(True)), mode=Mode.SMOKE).proof.mpirun == "mpirun"
 
     @pytest.mark.parametrize(
         "fault",
@@ -143,10 +145,10 @@ class TestSomeoneElsesCluster:
         ],
     )
     def test_the_node_at_fault_gets_advice_that_fits(self, fault):
-        nodes = {f"node{n}": site(n, *([RHEL] if n != 2 else []), platform=self.ROCKY) for n in (1, 2, 3)}
+        nodes = [site(n, *([RHEL] if n != 2 else []), platform=self.ROCKY) for n in (1, 2, 3)]
         sound = JobView("root", mpirun="mpirun", mpi_version="Open MPI 4.1.1")
         views = {"node1": sound, "node2": replace(sound, **fault), "node3": sound}
-        seen = Observations(ALL, plan(*nodes.values(), mode="prove"), nodes, views=views)
+        seen = observed(nodes, plan(*nodes, mode=Mode.SMOKE), views=views)
         (finding,) = [one for one in diagnose(seen, False) if one.severity != "info"]
         assert finding.hosts == ["node2"]
         assert not any(word in finding.fix.lower() for word in ("apt", "update-alternatives", "run site"))
@@ -165,18 +167,18 @@ ALONE, RAILS = [("eth0", "10.128.0.#/32")], [("eth0", "10.0.0.#/16"), ("eth1", "
     [(ALONE, "eth0"), (RAILS, "eth0"), ([("eth0", "10.0.0.#/16"), ("eth0:1", "10.0.1.#/16")], "10.0.0.0/16")],
 )
 def test_the_interface_is_named_where_a_range_would_take_others(links, expected):
-    def cluster(mode="apply", **more):
+    def cluster(mode=Mode.ROLE, **more):
         return plan(linked(1, *links, **more), linked(2, *links, **more), mode=mode)
 
-    assert f"btl_tcp_if_include = {expected}\n" in mpi_of(cluster()).parameter_files[0]["block"]
+    assert f"btl_tcp_if_include = {expected}\n" in mpi_of(cluster()).parameters["/etc/openmpi/openmpi-mca-params.conf"]
     shared = cluster(variables={"mpi_prefix": "/sw"}, mpi=Mpi("4.1.7", shared=True))
     assert mpi_of(shared).launcher["environment"]["OMPI_MCA_btl_tcp_if_include"] == expected
     wanted = "10.128.0.0/20" if links == ALONE else "10.0.0.0/16"
-    assert cluster("prove", variables={"network": wanted}).proof.network == expected
+    assert cluster(Mode.SMOKE, variables={"network": wanted}).proof.network == expected
 
 
 def test_a_list_that_the_head_hands_on_fits_nodes_whose_names_differ():
     thirteen = Platform("Debian", "13", "x86_64")
     made = plan(linked(1, *ALONE, platform=thirteen), linked(2, ("ens4", "10.128.0.#/32"), platform=thirteen))
-    blocks = [one["block"] for one in mpi_of(made, "node2").parameter_files]
+    blocks = list(mpi_of(made, "node2").parameters.values())
     assert blocks == ["btl_tcp_if_include = ens4\n", "prte_if_include = 10.128.0.0/30\n"]

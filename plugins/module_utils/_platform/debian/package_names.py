@@ -1,0 +1,26 @@
+"""The names of the distribution's packages that the components install. The GPU stack has tables of its own."""
+
+from __future__ import annotations
+
+import re
+
+SSH = ["openssh-server", "openssh-client"]
+MPI = ["openmpi-bin"]
+MPI_HEADERS = ["libopenmpi-dev"]
+VERBS = ["rdma-core", "libibverbs1", "ibverbs-providers", "ibverbs-utils", "librdmacm1"]
+VIRTUAL_ENVIRONMENTS = ["python3-venv"]
+EXAMPLE_DATA = ["dataset-fashion-mnist"]
+BUILD_TOOLS = ["g++", "make", "cmake", "patch", "python3-dev"]
+CONTAINER_HOST = ["openssh-client"]
+CONTAINER_GPUS = ["nvidia-container-toolkit"]
+ENGINES = {"podman": ["podman", "crun"], "docker": ["docker.io"]}
+# Only the package of the execution daemon tells a node who its master is.
+GRIDENGINE = ["gridengine-client", "gridengine-exec"]
+GRIDENGINE_MASTER = ["gridengine-master"]
+MODULE_COMMAND = ["environment-modules"]
+
+# Those whose versions a survey reports. A missing one costs a visit, not a wrong result.
+SURVEYED = re.compile(
+    r"openssh-|openmpi-|libopenmpi|rdma-core|libibverbs|ibverbs-|librdmacm|python3-venv|openjdk-|dataset-"
+    r"|nvidia-container-|podman$"
+)

@@ -1,0 +1,18 @@
+"""Which scheduler a launch goes through."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .base import Scheduler
+from .direct import Direct
+from .gridengine.cell import Cell
+from .gridengine.scheduler import GridEngineScheduler
+
+
+def choose_scheduler(queue: Mapping[str, Any] | None, python: str, ssh_port: int | None) -> Scheduler:
+    """`queue` holds Grid Engine's `root` and `cell`, and the seconds to `wait`. Without it the launch is direct."""
+    if queue:
+        return GridEngineScheduler(Cell(queue["root"], queue["cell"]), int(queue["wait"]))
+    return Direct(python, ssh_port)

@@ -1,0 +1,38 @@
+"""All checks. docs/architecture.md says how to add one."""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+
+from . import gpu_state, link_speed, ports
+from .check import Check
+from .job_view import check as job_view
+from .launch_trial import check as launch_trial
+from .launches import check as launches
+from .mesh import check as mesh
+
+
+class Layer(Enum):
+    """What a check is about, from the bottom up. `precedence.py` says how a layer's faults hide those above it."""
+
+    NETWORK = auto()
+    SETUP = auto()
+    LAUNCHER = auto()
+    WORK = auto()
+    SPEED = auto()
+
+
+CHECKS: tuple[tuple[Layer, Check], ...] = (
+    (Layer.NETWORK, ports.CHECK),
+    (Layer.NETWORK, mesh.CHECK),
+    (Layer.SETUP, job_view.CHECK),
+    (Layer.LAUNCHER, launch_trial.CHECK),
+    (Layer.WORK, launches.CHECK),
+    (Layer.WORK, gpu_state.CHECK),
+    (Layer.SPEED, link_speed.CHECK),
+)
+STEPS = {part.step.name: part.step for _, check in CHECKS for part in check.parts}
+
+
+def checks_of(layer: Layer) -> list[Check]:
+    return [check for own, check in CHECKS if own is layer]

@@ -1,0 +1,54 @@
+"""How the cluster is to be tested."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from .._components.gridengine import plan as gridengine
+from .model import Proof, Queue, Request
+from .network import ClusterNetwork, common_selector
+from .roster import Roster, layout
+
+_BUFFERS_PER_RANK = 4
+
+
+def _proven_frameworks(request: Request, earlier: Roster | None) -> list[str]:
+    """Those that were asked for. A run that only proves takes them from the roster, unless it is told."""
+    if request.mode.applies or "frameworks" in request.settings.given:
+        return request.settings.frameworks
+    return list(earlier.stack.get("frameworks", [])) if earlier else []
+
+
+def _queue(request: Request, installed: Roster | None) -> Queue | None:
+    if not (installed and "gridengine" in installed.stack and request.settings.through_queue):
+        return None
+    root, cell = installed.stack["gridengine"]
+    user = gridengine.submitter(request.nodes, installed.users)
+    return Queue(root, cell, user, gridengine.slots(installed.members)) if user else None
+
+
+def plan_proof(
+    request: Request, network: ClusterNetwork, now: Roster, earlier: Roster | None, joining: Sequence[str]
+) -> Proof:
+    applying, settings, nodes = request.mode.applies, request.settings, request.nodes
+    managed = applying or bool(earlier and earlier.manages_ssh)
+    installed = now if applying else earlier
+    slots = {member.name: member.slots for member in now.members}
+    room = min(node.survey.memory_available // (_BUFFERS_PER_RANK * slots[node.name]) for node in nodes)
+    pythons = {node.survey.python for node in nodes}
+    prefix = settings.mpi_prefix or (earlier.stack.get("mpi_prefix") if earlier and not applying else None)
+    as_installed = installed and layout(now.members) == layout(installed.members) and now.users[0] in installed.users
+    job_users = installed.users if installed and managed else []
+    return Proof(
+        user=now.users[0],
+        managed=managed,
+        whole=managed and bool(as_installed) and len(nodes) == len(now.members) and not joining,
+        host_room=1 << max(20, room.bit_length() - 1),
+        python=pythons.pop() if len(pythons) == 1 and nodes[0].survey.python.startswith("/usr/") else "python3",
+        mpirun=f"{prefix}/bin/mpirun" if prefix and not managed else "mpirun",
+        network=common_selector(nodes, network, now.members) if settings.network and not managed else None,
+        library_folders=[f"{prefix}/lib", f"{prefix}/lib64"] if prefix else [],
+        frameworks=_proven_frameworks(request, earlier),
+        queue=_queue(request, installed),
+        other_users=[name for name in job_users if name != now.users[0]] if now.users[0] in job_users else [],
+    )

@@ -1,0 +1,5 @@
+---
+- name: Write the job users' limits
+  ringup.cluster.config_files:
+    component: limits
+  become: true

@@ -1,0 +1,3 @@
+---
+_ringup: "{{ lookup('ringup.cluster.planned', 'node') }}"
+_ringup_run: "{{ lookup('ringup.cluster.planned', 'run') }}"

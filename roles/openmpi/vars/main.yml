@@ -1,2 +1,0 @@
----
-_ringup_mpi: "{{ _ringup.changes.mpi }}"

@@ -1,0 +1,4 @@
+---
+- name: Try the proxy, and set the node to use it
+  ringup.cluster.proxy:
+  become: true

@@ -1,2 +1,0 @@
----
-_ringup_ssh: "{{ _ringup.changes.ssh }}"

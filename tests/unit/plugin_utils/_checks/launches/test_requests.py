@@ -1,0 +1,129 @@
+"""Which launch follows which."""
+
+import pytest
+from support.clusters import planned_run
+from support.phases import answer, asked, sweep_of
+from support.surveys import node
+
+from plugins.module_utils._checks.gpu_state.model import Gpu, GpuState
+from plugins.module_utils._checks.gpu_state.steps import GPU_STATE
+from plugins.module_utils._checks.launches.steps import ALLREDUCE, CLEAN_UP, TRAINING
+from plugins.module_utils._launch.result import Problem
+from plugins.module_utils._launch.training import RankTiming, TrainingResult
+from plugins.module_utils._survey.facts import PciDevice
+from plugins.plugin_utils._checks.check import Phase
+from plugins.plugin_utils._checks.observations import Failure
+from plugins.plugin_utils._diagnosis.precedence import diagnose
+from plugins.plugin_utils._plan.mode import Mode
+from plugins.plugin_utils._report.folder import save, set_aside
+from plugins.plugin_utils._report.model import make_report
+from plugins.plugin_utils._run.observing import observations
+
+H100 = [PciDevice("0000:01:00.0", "10de", "2330", "030200")]
+ENDED = Problem("exit", [], "mpirun ended")
+NODES = ["node1", "node2"]
+
+
+def ready(folder, mode=Mode.SMOKE, gpus=0, **variables):
+    """A run on two nodes in which nothing has gone wrong before the launches."""
+    nodes = [node(number, variables, pci=H100 * gpus) for number in (1, 2)]
+    run = planned_run(folder, nodes, mode, report_dir=folder / "report")
+    answer(run, Phase.EXERCISE, GPU_STATE, lambda *_: GpuState("580.95.05", [Gpu("H100")] * gpus))
+    return run
+
+
+def trained(request, problem=None):
+    return TrainingResult(request.horovod, "ResNet-50", [RankTiming(0, "node1", 32, 0.01, 0.1, 0.01)], problem, "")
+
+
+def launches(run, reduce=sweep_of, train=trained, phase=Phase.LAUNCH):
+    """The requests in their order. Each turn may have only one, to the head."""
+    made = []
+    for turn in range(20):
+        sweeps = answer(run, phase, ALLREDUCE, lambda _, launch: reduce(launch), turn)
+        trainings = answer(run, phase, TRAINING, lambda _, request: train(request), turn)
+        if not (sweeps or trainings):
+            return made
+        assert [*sweeps, *trainings] == ["node1"]
+        made += [*sweeps.values(), *trainings.values()]
+    pytest.fail("The launches do not end.")
+
+
+def backends(made):
+    return [launch.backend for launch in made]
+
+
+def kinds(run):
+    return [one.id for one in diagnose(observations(run)) if one.severity != "info"]
+
+
+@pytest.mark.parametrize(
+    ("cluster", "order"),
+    [
+        ({}, ["mpi"]),
+        ({"gpus": 1}, ["mpi", "nccl"]),
+        ({"frameworks": ["tensorflow"]}, ["mpi", "horovod-tensorflow"]),
+        (
+            {"gpus": 1, "frameworks": ["tensorflow", "pytorch"]},
+            ["mpi", "nccl", "horovod-pytorch", "horovod-tensorflow"],
+        ),
+    ],
+)
+def test_the_launches_go_from_the_bottom_up_and_leave_nothing_to_clean(tmp_path, cluster, order):
+    run = ready(tmp_path, **cluster)
+    assert (backends(launches(run)), asked(run, Phase.CLEAN_UP, CLEAN_UP)) == (order, {})
+
+
+def test_a_failed_launch_is_the_last_and_all_nodes_clean_up(tmp_path):
+    run = ready(tmp_path, Mode.BENCHMARK, gpus=1, frameworks=["pytorch"])
+    made = launches(run, lambda launch: sweep_of(launch, problem=ENDED if launch.backend == "nccl" else None))
+    assert (backends(made), list(asked(run, Phase.CLEAN_UP, CLEAN_UP))) == (["mpi", "nccl"], NODES)
+
+
+@pytest.mark.parametrize(
+    ("error", "kind"),
+    [({"msg": "Its process was killed"}, "task-failed"), ({"msg": "Full", "finding": "busy"}, "busy")],
+)
+def test_a_launch_that_could_not_be_made_is_the_last(tmp_path, error, kind):
+    run = ready(tmp_path, frameworks=["pytorch"])
+    assert (backends(launches(run, lambda _: error)), kinds(run)) == (["mpi"], [kind])
+
+
+def test_a_proof_launches_nothing_without_all_its_nodes(tmp_path):
+    run = ready(tmp_path)
+    run.record_failure("node2", Failure("", "timed out", unreachable=True))
+    assert launches(run) == []
+
+
+@pytest.mark.parametrize(
+    ("seconds", "found"), [([1.5], []), ([3, 1], []), ([3, 3, 1], []), ([3, 3, 3], ["bandwidth-fall"])]
+)
+def test_a_fall_in_bandwidth_counts_only_if_two_repeats_show_it_too(tmp_path, seconds, found):
+    earlier = ready(tmp_path, gpus=1)
+    launches(earlier)
+    seen = observations(earlier)
+    save(make_report(seen, diagnose(seen)), tmp_path / "report")
+    set_aside(tmp_path / "report")
+
+    run, times = ready(tmp_path, gpus=1), iter(seconds)
+    made = launches(run, lambda launch: sweep_of(launch, next(times) if launch.backend == "mpi" else 1))
+    assert (backends(made), kinds(run)) == ([*["mpi"] * len(seconds), "nccl"], found)
+
+
+def test_the_training_follows_the_sweeps_and_fills_the_hosts_in_order(tmp_path):
+    made = launches(ready(tmp_path, Mode.BENCHMARK, frameworks=["pytorch"], slots=3))
+    assert backends(made[:2]) == ["mpi", "horovod-pytorch"]
+    rounds = [(one.horovod, [host.slots for host in one.launch.hosts]) for one in made[2:]]
+    assert rounds == [(False, [1]), (True, [1]), (True, [2]), (True, [3, 1]), (True, [3, 3])]
+
+
+def test_a_failed_round_of_training_is_the_last(tmp_path):
+    run = ready(tmp_path, Mode.BENCHMARK, frameworks=["pytorch"], slots=3)
+    made = launches(run, train=lambda request: trained(request, ENDED if request.horovod else None))
+    assert ([one.horovod for one in made[2:]], list(asked(run, Phase.CLEAN_UP, CLEAN_UP))) == ([False, True], NODES)
+
+
+@pytest.mark.parametrize(("mode", "last"), [(Mode.BENCHMARK, ["nccl-tests"]), (Mode.SMOKE, [])])
+def test_only_the_benchmark_runs_the_users_nccl_tests(tmp_path, mode, last):
+    run = ready(tmp_path, mode, gpus=1, nccl_tests="/opt/all_reduce_perf")
+    assert (backends(launches(run)), backends(launches(run, phase=Phase.NCCL_TESTS))) == (["mpi", "nccl"], last)
