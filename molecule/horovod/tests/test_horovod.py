@@ -63,12 +63,18 @@ def test_one_node_compiles_although_its_connection_drops(lab, site, cache):
     assert (trained["backend"], trained["hosts"], len(trained["weights"])) == ("horovod-pytorch", NAMES, 16)
     assert "the connection dropped" in played.output
     assert ("2 more nodes got" in played.output, "from the controller" in played.output) == (True, False)
-    assert re.search(r"node1: pytorch, compile, \d+ s: \[ *\d+%\]", played.output)
+    progress = re.findall(r"node1: pytorch, \d+ s: (.*)", played.output)
+    print(*progress, sep="\n")
+    # What follows the stage is the compiler's last line, which differs from run to run.
+    assert any(line.startswith("compiling Horovod: ") for line in progress)
     assert [node.host.exists("g++") for node in lab.nodes] == [True, False, False]
 
 
-def test_a_second_run_changes_nothing(site):
-    assert set(site().passed().changed.values()) == {0}
+def test_a_second_run_changes_nothing_visits_a_worker_few_times_and_prints_little(lab, cache):
+    played, visits = lab.visits("site", ringup_cache_dir=str(cache))
+    assert set(played.passed().changed.values()) == {0}
+    assert 0 < visits["node2"] == visits["node3"] <= 3
+    assert len(played.output.splitlines()) <= 120
 
 
 def test_all_nodes_have_the_same_path_and_versions(lab):
