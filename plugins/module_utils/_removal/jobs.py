@@ -10,7 +10,7 @@ from .._base.ports import process_ids
 from .._components.container import service
 from .._components.container.engine import Engine
 
-_LAUNCHERS = ("mpirun", "orterun", "orted", "prterun", "prted", "sge_shepherd")
+_LAUNCHERS = ("mpirun", "mpiexec", "orterun", "orted", "prterun", "prte", "prted", "sge_shepherd")
 
 
 def _children(pid: str) -> list[str]:
@@ -36,11 +36,16 @@ def end_idle_logins() -> None:
             run(["kill", *_children(pid), pid])
 
 
+def _is_launcher(name: str) -> bool:
+    """A process has the name that it was started by, and Debian's have a suffix, as in `mpirun.openmpi`."""
+    return name.partition(".")[0] in _LAUNCHERS
+
+
 def running() -> list[str]:
     found = []
     for pid in process_ids():
         name = files.peek(f"/proc/{pid}/comm")
-        if name in _LAUNCHERS or files.peek(f"/proc/{pid}/cmdline").startswith(paths.ENVIRONMENTS):
+        if _is_launcher(name) or files.peek(f"/proc/{pid}/cmdline").startswith(paths.ENVIRONMENTS):
             found.append(f"{name} (pid {pid})")
     found += [f"a login at the job sshd (pid {pid})" for pid in _logins() if _is_at_work(pid)]
     engine = files.read_state(paths.CONTAINER_STATE, paths.CONTAINER_FORMAT).get("engine")
