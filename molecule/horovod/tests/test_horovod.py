@@ -64,9 +64,7 @@ def test_one_node_compiles_although_its_connection_drops(lab, site, cache):
     assert "the connection dropped" in played.output
     assert ("2 more nodes got" in played.output, "from the controller" in played.output) == (True, False)
     progress = re.findall(r"node1: pytorch, \d+ s: (.*)", played.output)
-    print(*progress, sep="\n")
-    # What follows the stage is the compiler's last line, which differs from run to run.
-    assert any(line.startswith("compiling Horovod: ") for line in progress)
+    assert any(re.match(r"compiling Horovod: \[ *\d+%\]", line) for line in progress), progress
     assert [node.host.exists("g++") for node in lab.nodes] == [True, False, False]
 
 

@@ -6,6 +6,7 @@ import contextlib
 import fcntl
 import json
 import os
+import re
 import time
 import traceback
 from collections.abc import Callable
@@ -18,6 +19,8 @@ Work = Callable[[], "dict[str, Any]"]
 # Short enough to show progress, and to notice a dropped connection soon.
 _PATIENCE = 20
 _STAGE_MARK = b"\nringup stage: "
+# How a build with CMake announces each of its steps.
+_BUILD_STEP = re.compile(rb"\[ *\d+%\] .*")
 
 
 def announce(stage: str) -> None:
@@ -26,7 +29,7 @@ def announce(stage: str) -> None:
 
 
 def _progress(folder: str) -> str:
-    """The current stage, with the last line of its output if that has come since the previous call."""
+    """The current stage, with the latest line of its output if there has been any since the previous call."""
     try:
         with open(f"{folder}/log", "rb") as source:
             log = source.read().rstrip()
@@ -42,7 +45,9 @@ def _progress(folder: str) -> str:
     if mark:
         stage, _, output = output.partition(b"\n")
     if is_new and output:
-        stage += b": " + output.splitlines()[-1].strip()
+        # Between its steps, a build prints whole command lines and the compiler's warnings.
+        lines = _BUILD_STEP.findall(output) or output.splitlines()
+        stage += b": " + lines[-1].strip()
     return stage.decode(errors="replace")
 
 

@@ -23,6 +23,9 @@ def test_progress_is_the_stage_and_only_new_output(tmp_path):
         (None, b"10%\r 20% caf\xe9\r", ["installing: 20% caf\ufffd", "installing"]),
         (None, b"an old line\n", []),
         ("compiling", b"", ["compiling", "compiling"]),
+        (None, b"  [  5%] Building a.o\n  cd build && c++ -c a.cc\n", ["compiling: [  5%] Building a.o"]),
+        (None, b"  [ 62%] Building b.o\n     |      ^~~~~~\n", ["compiling: [ 62%] Building b.o", "compiling"]),
+        ("packing", b"adding a.so\n", ["packing: adding a.so"]),
     ]
 
     def work():
