@@ -55,8 +55,9 @@ def test_the_install_goes_through_the_proxy_and_shows_no_password(lab, site):
 
 def test_a_second_run_changes_nothing_and_sends_no_list_of_members(lab, site):
     assert set(site(ringup_pip_packages=["iniconfig"]).passed().changed.values()) == {0}
-    calls = lab.node2.sh("journalctl --output=cat --all --identifier=ansible-ringup.cluster.proxy").splitlines()
-    assert (address("node3") in calls[-2], address("node3") in calls[-1]) == (True, False)
+    journal = lab.node2.sh("journalctl --output=cat --all --identifier=ansible-ringup.cluster.proxy")
+    *_, install, second_run = journal.split("Invoked with")
+    assert (address("node3") in install, address("node3") in second_run) == (True, False), journal
 
 
 @pytest.mark.parametrize("launch", ["", "ssh node2", "mpirun -H node3"])
