@@ -79,11 +79,15 @@ class Cell:
 
     def without_daemon(self, hosts: Iterable[str]) -> list[str]:
         """The hosts on which the execution daemon's port is closed. The master may take minutes to notice."""
-        given = self.variables.get("SGE_EXECD_PORT")
+        # Looked up before the threads start: among threads, getservbyname may return another service's port.
+        try:
+            port = int(self.variables.get("SGE_EXECD_PORT") or socket.getservbyname("sge_execd"))
+        except OSError:
+            return []
 
         def refuses(host: str) -> bool:
             try:
-                socket.create_connection((host, int(given or socket.getservbyname("sge_execd"))), 3).close()
+                socket.create_connection((host, port), 3).close()
             except OSError as error:
                 return isinstance(error, ConnectionRefusedError)
             return False
