@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import os
 import re
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -11,7 +12,7 @@ from typing import Any
 from ansible.errors import AnsibleConnectionFailure, AnsibleError
 from ansible.plugins.action import ActionBase
 
-from ...module_utils._base import paths
+from ...module_utils._base import commands, paths
 from .._diagnosis.masking import masked
 from .._run.task import Result
 from .watchdog import Watchdog
@@ -35,6 +36,18 @@ class Visitor(ActionBase):  # type: ignore[misc]
                 return str(next(reversed(re.findall(r"(?m)^\d+\.\d+", output.decode(errors="replace"))), "unknown"))
         return None
 
+    def _end_shared_connection(self) -> None:
+        """SSH's master holds the pipe that Ansible writes the module to, so that write outlives a killed client.
+
+        Ansible's own reset would not do: it lets the master wait for its sessions.
+        """
+        if self._connection.transport != "ssh":
+            return
+        ssh = copy.copy(self._connection)
+        with contextlib.suppress(AnsibleError):
+            command = ssh._build_command(ssh.get_option("ssh_executable"), "ssh", "-O", "exit", ssh.host)
+            commands.run([os.fsdecode(word) for word in command], 5, cwd=os.getcwd())
+
     def _first_patience(self) -> float:
         """How long a node that this run has not heard from yet may stay silent."""
         with contextlib.suppress(KeyError, TypeError, AttributeError):
@@ -44,7 +57,8 @@ class Visitor(ActionBase):  # type: ignore[misc]
     def attempt(self, call: Callable[[], Mapping[str, Any]], seconds: float | None, first: bool = False) -> Result:
         """A host that cannot be reached, or that stops answering, is a result like any other."""
         seconds = seconds or _LONGEST_CALL
-        with Watchdog(self._load_average, seconds, self._first_patience() if first else None) as watchdog:
+        silence = self._first_patience() if first else None
+        with Watchdog(self._load_average, seconds, silence, self._end_shared_connection) as watchdog:
             try:
                 result = dict(call())
             except AnsibleConnectionFailure as problem:

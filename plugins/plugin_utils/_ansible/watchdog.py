@@ -34,11 +34,17 @@ class Watchdog:
     """While its block runs, it asks the node for signs of life, and hangs up on silence or at the deadline.
 
     `ask` returns the node's load, or None if the node cannot be reached. It may block for ever. `silence`
-    shortens the wait for the first sign of life.
+    shortens the wait for the first sign of life. `disconnect` ends the shared connection to a node that is silent.
     """
 
-    def __init__(self, ask: Callable[[], str | None], seconds: float, silence: float | None = None) -> None:
-        self._ask, self._seconds, self._silence = ask, seconds, silence
+    def __init__(
+        self,
+        ask: Callable[[], str | None],
+        seconds: float,
+        silence: float | None = None,
+        disconnect: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._ask, self._seconds, self._silence, self._disconnect = ask, seconds, silence, disconnect
         self._done = threading.Event()
         self._killing = threading.Lock()
         # After hanging up, one of these is set: for how long the node was silent, or the load of one that was alive.
@@ -94,6 +100,8 @@ class Watchdog:
             self._silence = None
             if load is None:
                 self.silent_for = patience
+                with self._killing:
+                    self._disconnect()
                 self._hang_up()
             elif left <= 0:
                 self.load = load

@@ -53,6 +53,14 @@ def test_a_node_that_answers_past_the_deadline_is_slow_and_not_lost(hung_up):
     assert (dog.silent_for, dog.load) == (None, "48.20")
 
 
+@pytest.mark.parametrize(("load", "ended"), [(None, True), ("48.20", False)], ids=["silent", "slow"])
+def test_only_a_silent_node_loses_its_shared_connection(hung_up, load, ended):
+    disconnected = threading.Event()
+    with Watchdog(lambda: load, 0.1, disconnect=disconnected.set):
+        assert hung_up.wait(4)
+    assert disconnected.is_set() == ended
+
+
 def test_a_call_that_ends_while_the_node_is_being_asked_stands(hung_up):
     asked = threading.Event()
     with Watchdog(lambda: asked.set() or time.sleep(5), 60) as dog:
