@@ -45,7 +45,9 @@ def _valid_utf8(chunks: Iterable[bytes]) -> Iterator[bytes]:
 
 
 def _plain(text: bytes) -> bytes:
-    return _ESCAPE.sub(b"", text).replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+    # Text that was copied from a web page has no-break spaces.
+    text = _ESCAPE.sub(b"", text).replace("\xa0".encode(), b" ")
+    return text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
 
 
 def _cleaned(chunks: Iterable[bytes]) -> Iterator[bytes]:

@@ -166,6 +166,14 @@ def test_a_log_that_windows_saved_gives_the_same_findings(tmp_path, encoding, pa
     assert [(one.id, one.hosts, one.evidence) for one in findings] == [("nofile", ["node2"], line)]
 
 
+@pytest.mark.parametrize("size", [1, CHUNK])
+def test_a_log_that_was_copied_from_a_web_page_gives_the_same_findings(size):
+    line = f"node2: {NOFILE}"
+    log = line.replace(" ", "\xa0").encode()
+    findings = explain(log[start : start + size] for start in range(0, len(log), size))
+    assert [(one.id, one.hosts, one.evidence) for one in findings] == [("nofile", ["node2"], line)]
+
+
 @pytest.mark.parametrize(("encoding", "word"), [("utf-8", "café"), ("latin-1", "caf")])
 def test_a_quote_keeps_only_what_is_utf_8(encoding, word):
     assert [one.evidence for one in explain([f"10%\rcafé \0{NOFILE}".encode(encoding)])] == [f"{word} {NOFILE}"]
