@@ -71,7 +71,8 @@ def _remove(path: str, check_mode: bool) -> list[Change]:
         return []
     change = Change(path, files.peek(path) + "\n", "")
     if not check_mode:
-        os.unlink(path)
+        # In a shared home, another node may have deleted it by now.
+        files.remove(path)
     return [change]
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import os
 import pwd
 from collections.abc import Collection, Iterator, Mapping
@@ -51,13 +52,23 @@ def _write(name: str, path: str, block: str, addresses: Collection[str], check_m
         return config_files.apply([Entry(path, block=block, mode="0600")], check_mode, also_allowed=[path])
 
 
+def _withdraw(name: str, path: str, addresses: Collection[str], check_mode: bool) -> list[Change]:
+    """All nodes that share a home do this at once. NFS calls a file stale if another replaces it during the read."""
+    try:
+        return _write(name, path, "", addresses, check_mode)
+    except OSError as error:
+        if error.errno != errno.ESTALE:
+            raise
+    return _write(name, path, "", addresses, check_mode)
+
+
 def leave(addresses_if_shared: Collection[str] | None, check_mode: bool) -> list[Change]:
     """Withdraw our lines. With `addresses_if_shared`, a home on a file server loses only those addresses' lines."""
     state = files.read_state(paths.HOMES_STATE, paths.HOMES_FORMAT)
     changes, mounts = [], files.peek("/proc/self/mountinfo")
     for name, path in state.get("files", {}).items():
         some = addresses_if_shared if network_source(os.path.realpath(path), mounts) else None
-        changes += _write(name, path, "", state["addresses"] if some is None else some, check_mode)
+        changes += _withdraw(name, path, state["addresses"] if some is None else some, check_mode)
     return changes
 
 
@@ -73,7 +84,7 @@ def apply(
     changes = []
     for name, path in earlier.items():
         if key_files.get(name) != path:
-            changes += _write(name, path, "", addresses, check_mode)
+            changes += _withdraw(name, path, addresses, check_mode)
     for name, block in blocks.items():
         changes += _write(name, key_files[name], block, addresses, check_mode)
     if key_files and not check_mode and (earlier, state.get("addresses")) != (key_files, members):

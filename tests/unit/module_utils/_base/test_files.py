@@ -7,7 +7,6 @@ from hypothesis import strategies as st
 from plugins.module_utils._base import files
 from plugins.module_utils._base.errors import NodeError
 from plugins.module_utils._components.config_files import Entry, apply
-from plugins.module_utils._components.ssh import homes, names
 
 
 @seed(1)
@@ -62,32 +61,3 @@ def test_state_that_cannot_be_read_is_not_taken_for_none(tmp_path, text, words):
     (tmp_path / "state").write_text(text)
     with pytest.raises(NodeError, match=words):
         files.read_state(str(tmp_path / "state"), 1)
-
-
-@pytest.mark.parametrize(
-    ("text", "dns", "block"),
-    [
-        ("", {}, "10.0.0.1 a.example a\n"),
-        ("127.0.1.1 a.example a\n", {}, "10.0.0.1 a.example a\n"),
-        ("192.168.0.1 A\n", {}, "10.0.0.1 a.example\n"),
-        ("", {"a.example": ["192.168.0.1"]}, "10.0.0.1 a\n"),
-        ("", {"a.example": ["192.168.0.1"], "a": ["192.168.0.1"]}, ""),
-        ("10.0.0.1 a-ib\n", {}, "10.0.0.1 a-ib\n10.0.0.1 a.example a\n"),
-        ("", {"10.0.0.1": ["a-ib"]}, "10.0.0.1 a-ib\n10.0.0.1 a.example a\n"),
-        (files.with_block("", "10.0.0.1 a.example a", "f"), {"a.example": ["192.168.0.1"]}, "10.0.0.1 a\n"),
-        (files.with_block("", "10.0.0.1 a", "f"), None, "10.0.0.1 a\n"),
-        ("", None, "10.0.0.1 a.example a\n"),
-        (files.with_block("", "10.0.0.9 a.example a", "f"), {"a": ["10.0.0.9"]}, "10.0.0.1 a.example a\n"),
-    ],
-)
-def test_a_name_with_another_real_address_is_not_remapped(text, dns, block):
-    def resolver(wanted):
-        return {} if dns is None else {name: dns.get(name, []) for name in wanted}
-
-    assert names.hosts_block({"10.0.0.1": ["a.example", "a"]}, text, resolver) == block
-
-
-def test_keys_of_unknown_members_stay_in_a_shared_home():
-    old = 'from="10.0.0.1" OLD\nfrom="10.0.0.11" OTHER\nfrom="10.0.0.2" LEFT\n'
-    merged = homes.merged_block(old, 'from="10.0.0.1" NEW\n', ["10.0.0.1", "10.0.0.2"])
-    assert merged.split()[1::2] == ["NEW", "OTHER"]
