@@ -54,6 +54,13 @@ LAUNCHER_FORMAT = 1
 MPI_PARAMETER_FILES = ("openmpi-mca-params.conf", "prte-mca-params.conf")
 NCCL_CONF = "/etc/nccl.conf"
 
+# The command for those who train.
+COMMAND = f"{JOB_BIN}/ringup"
+COMMAND_LINK = f"{LOCAL_BIN}/ringup"
+# In a job user's home, under .local/state/ringup.
+JOB_FORMAT = 1
+COPIES_FORMAT = 1
+
 # The GPU stack.
 DRIVER_STATE = f"{ETC}/driver.json"
 DRIVER_FORMAT = 1

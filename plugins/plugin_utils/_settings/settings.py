@@ -218,8 +218,23 @@ class Settings:
         validators.list_of(validators.one_of("pytorch", "tensorflow")),
         role="horovod",
         shared=True,
-        doc="The frameworks to install. The first gives C(python) and C(horovodrun). An empty list means no Horovod, "
-        "and leaves alone what is installed.",
+        doc="The frameworks to install. The first gives C(python) and C(horovodrun). An empty list means none, and "
+        "leaves alone what is installed.",
+    )
+    horovod: bool = variable(
+        True,
+        validators.boolean,
+        role="horovod",
+        shared=True,
+        doc="Set it to false to install the frameworks alone. Nothing is compiled then.",
+    )
+    build_tools: bool = variable(
+        True,
+        validators.boolean,
+        role="horovod",
+        shared=True,
+        doc="Install compilers and the headers of Python and Open MPI on every node, for C(mpicc) and "
+        "C(torch.compile). Left unset, it is true only where there is a framework.",
     )
     pytorch_version: str | None = variable(
         None,

@@ -9,14 +9,27 @@ argument_specs:
     options:
       ringup_frameworks:
         description:
-          - The frameworks to install. The first gives C(python) and C(horovodrun). An empty list means no Horovod,
-            and leaves alone what is installed.
+          - The frameworks to install. The first gives C(python) and C(horovodrun). An empty list means none, and
+            leaves alone what is installed.
           - Any of V(pytorch), V(tensorflow).
           - It must be the same on all nodes.
         type: list
         elements: str
         default:
           - pytorch
+      ringup_horovod:
+        description:
+          - Set it to false to install the frameworks alone. Nothing is compiled then.
+          - It must be the same on all nodes.
+        type: bool
+        default: true
+      ringup_build_tools:
+        description:
+          - Install compilers and the headers of Python and Open MPI on every node, for C(mpicc) and C(torch.compile).
+            Left unset, it is true only where there is a framework.
+          - It must be the same on all nodes.
+        type: bool
+        default: true
       ringup_pytorch_version:
         description:
           - Such as V(2.10.0) or V(2.10.0+cu126). By default one that supports the cluster's GPUs.

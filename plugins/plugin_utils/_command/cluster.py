@@ -1,0 +1,93 @@
+"""The cluster, as a node knows it from its own roster and hostfile."""
+
+from __future__ import annotations
+
+import os
+import pwd
+import socket
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from ...module_utils._base import files, paths
+from ...module_utils._base.errors import NodeError
+
+
+class Node(NamedTuple):
+    hostname: str
+    # Every name that reaches it, and its name in the inventory.
+    names: tuple[str, ...]
+    address: str
+    interface: str
+    # Zero for a member that has not entered the hostfile yet.
+    slots: int
+
+
+def own_hostname() -> str:
+    return socket.gethostname().partition(".")[0]
+
+
+def own_account() -> pwd.struct_passwd:
+    return pwd.getpwuid(os.getuid())
+
+
+def state_folder() -> str:
+    """XDG_STATE_HOME is not read, since a login from another node would not have it."""
+    return f"{own_account().pw_dir}/.local/state/ringup"
+
+
+def slots_in(hostfile: str) -> dict[str, int]:
+    lines = (line.partition(" slots=") for line in hostfile.splitlines())
+    return {name: int(count) for name, _, count in lines if count.isdigit()}
+
+
+class Cluster(NamedTuple):
+    nodes: list[Node]
+    users: list[str]
+
+    def find(self, name: str) -> Node | None:
+        wanted = name.lower()
+        for node in self.nodes:
+            if wanted in map(str.lower, (node.hostname, node.address, *node.names)):
+                return node
+        return None
+
+    def here(self) -> Node:
+        node = self.find(own_hostname())
+        if node is None:
+            raise NodeError(f"{own_hostname()}: the roster has no member of this name. Run ringup.cluster.site.")
+        return node
+
+    def named(self, names: Sequence[str]) -> list[Node]:
+        """Those members, or without names all that are in the hostfile."""
+        chosen = []
+        for name in names:
+            node = self.find(name)
+            if node is None:
+                raise NodeError(f"{name!r} is no member. `ringup ps` lists the nodes.")
+            if not node.slots:
+                raise NodeError(f"{node.hostname} is not in {paths.HOSTFILE}. ringup.cluster.site tests and adds it.")
+            chosen.append(node)
+        return list(dict.fromkeys(chosen)) or [node for node in self.nodes if node.slots]
+
+    def require_job_user(self) -> None:
+        user = own_account().pw_name
+        if user not in self.users:
+            raise NodeError(f"{user} is no job user. Add it to ringup_users, and run ringup.cluster.site.")
+
+
+def load() -> Cluster:
+    roster = files.read_state(paths.ROSTER, paths.ROSTER_FORMAT)
+    if not roster:
+        raise NodeError(f"{own_hostname()}: {paths.ROSTER} is missing. Run ringup.cluster.site.")
+    slots = slots_in(files.peek(paths.HOSTFILE))
+    nodes = [
+        Node(
+            hostname=one["hostname"],
+            names=(*one["names"], one["name"]),
+            address=one["address"],
+            interface=one["interface"],
+            slots=slots.get(one["hostname"], 0),
+        )
+        for one in roster["members"]
+    ]
+    return Cluster(nodes, roster["users"])
