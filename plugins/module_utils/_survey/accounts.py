@@ -10,11 +10,10 @@ from collections.abc import Iterable
 
 from .._base import paths
 from .._base.files import peek
+from .._base.mounts import network_source
 from .._base.parallel import within
 from .._components.ssh import keys
 from .facts import Account
-
-_NETWORK_FILE_SYSTEMS = ("nfs", "cifs", "smb", "lustre", "ceph", "gpfs", "beegfs", "wekafs", "fuse.glusterfs")
 
 
 def login_user() -> str:
@@ -35,17 +34,6 @@ def group_members(names: Iterable[str]) -> dict[str, list[str]]:
             group = grp.getgrnam(name)
             found[name] = sorted({*group.gr_mem, *(u.pw_name for u in pwd.getpwall() if u.pw_gid == group.gr_gid)})
     return found
-
-
-def network_source(path: str, mountinfo: str) -> str | None:
-    """The server and export that `path` lies on, or None on a local file system."""
-    best, source = "", None
-    for line in mountinfo.splitlines():
-        before, _, after = line.partition(" - ")
-        point, (kind, origin, *_) = before.split()[4], [*after.split(), ""]
-        if os.path.commonpath([point, path]) == point and len(point) >= len(best):
-            best, source = point, origin if kind.startswith(_NETWORK_FILE_SYSTEMS) else None
-    return source
 
 
 def _home_id(home: str) -> str:

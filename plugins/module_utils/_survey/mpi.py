@@ -8,9 +8,9 @@ import re
 from .._base import paths
 from .._base.commands import run
 from .._base.files import peek, without_block
+from .._base.mounts import network_source
 from .._launch import mpi_prefix
 from .._launch.hwloc import WITHOUT_GL
-from .accounts import network_source
 from .facts import Mpi
 from .system import key_values
 

@@ -9,7 +9,7 @@ import pwd
 from collections.abc import Collection, Iterator, Mapping
 
 from ..._base import files, paths
-from ..._survey.accounts import network_source
+from ..._base.mounts import network_source
 from .. import config_files, guard
 from ..config_files import Change, Entry
 

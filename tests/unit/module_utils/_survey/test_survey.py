@@ -4,8 +4,9 @@ from dataclasses import asdict
 import pytest
 
 from plugins.module_utils._base.codec import decode
+from plugins.module_utils._base.mounts import network_source
 from plugins.module_utils._platform.debian import apt
-from plugins.module_utils._survey import accounts, collect, network, sshd, system
+from plugins.module_utils._survey import collect, network, sshd, system
 from plugins.module_utils._survey.facts import Survey
 
 
@@ -56,7 +57,7 @@ def test_a_package_of_the_sites_choice_is_surveyed_only_on_request(also, found):
 def test_a_home_on_a_server_is_known_by_its_export(path, source):
     mounts = "1 0 8:1 / / rw - ext4 /dev/sda1 rw\n2 1 0:9 / /home rw - nfs4 files:/home rw\n"
     mounts += "3 2 8:2 / /home/local rw - xfs /dev/sdb rw"
-    assert accounts.network_source(path, mounts) == source
+    assert network_source(path, mounts) == source
 
 
 def test_an_sshds_options_are_read_from_its_title():
