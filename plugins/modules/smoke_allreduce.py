@@ -27,14 +27,16 @@ options:
     description:
       - V(mpi) sums host memory. V(nccl) sums GPU memory through C(libcuda) and C(libnccl), with one GPU for each slot.
       - The two of Horovod sum tensors, and then train for some steps, after which all ranks must hold equal weights.
+      - V(torch-gloo) and V(torch-nccl) do the same with plain C(torch.distributed) and DistributedDataParallel. The
+        first uses no GPU, and the second one for each slot.
       - V(nccl-tests) runs O(program) instead of our own ranks.
     type: str
-    choices: [mpi, nccl, horovod-pytorch, horovod-tensorflow, nccl-tests]
+    choices: [mpi, nccl, horovod-pytorch, horovod-tensorflow, torch-gloo, torch-nccl, nccl-tests]
     default: mpi
   program:
     description:
       - The same path on all nodes. With V(nccl-tests), that of C(all_reduce_perf), and required.
-      - With Horovod, that of the Python which has it, if O(python) has not.
+      - With Horovod or PyTorch, that of the Python which has it, if O(python) has not.
     type: path
   gpus:
     description: With Horovod, give each rank the GPU of its local rank.
@@ -63,6 +65,13 @@ options:
         description: The number of ranks there.
         type: int
         default: 1
+  addresses:
+    description:
+      - For V(torch-gloo) and V(torch-nccl), the IPv4 addresses of nodes by O(hosts[].name). The ranks meet at that of
+        rank 0, and Gloo uses the interface that holds each, unless C(GLOO_SOCKET_IFNAME) is set.
+      - By default, the address that mpirun logs in to, or else the one from which the node reaches the others.
+    type: dict
+    default: {}
   user:
     description: Who launches, through a login shell. By default, the user that runs the module.
     type: str
@@ -177,6 +186,7 @@ ended:
 import re
 import secrets
 from dataclasses import asdict
+from ipaddress import IPv4Address
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -200,6 +210,15 @@ def _variable(name: str, value: object) -> str:
     return str(value)
 
 
+def _address(name: str, value: object, hosts: list[Host]) -> str:
+    if name not in {host.name for host in hosts}:
+        raise NodeError(f"addresses has the name {name!r}, which is not in hosts.")
+    try:
+        return str(IPv4Address(str(value)))
+    except ValueError:
+        raise NodeError(f"addresses gives {name} the value {value!r}. Give an IPv4 address.") from None
+
+
 def work(module: AnsibleModule) -> dict[str, Any]:
     given = dict(module.params)
     given["run_id"] = options.run_id(given["run_id"] or secrets.token_hex(8))
@@ -212,6 +231,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     for name, least in (("timeout", 1), ("max_bytes", 16), ("step", 2)):
         options.positive(name, given[name], least)
     given["rank_environment"] = {name: _variable(name, value) for name, value in given["rank_environment"].items()}
+    given["addresses"] = {name: _address(name, value, given["hosts"]) for name, value in given["addresses"].items()}
     result = smoke(Launch(**given))
     if result.problem:
         raise NodeError(f"{result.problem.detail}.", **asdict(result))
@@ -224,7 +244,15 @@ def main() -> None:
             "state": {"type": "str", "choices": ["verified", "absent"], "default": "verified"},
             "backend": {
                 "type": "str",
-                "choices": ["mpi", "nccl", "horovod-pytorch", "horovod-tensorflow", "nccl-tests"],
+                "choices": [
+                    "mpi",
+                    "nccl",
+                    "horovod-pytorch",
+                    "horovod-tensorflow",
+                    "torch-gloo",
+                    "torch-nccl",
+                    "nccl-tests",
+                ],
                 "default": "mpi",
             },
             "program": {"type": "path"},
@@ -240,6 +268,7 @@ def main() -> None:
                     "slots": {"type": "int", "default": 1},
                 },
             },
+            "addresses": {"type": "dict", "default": {}},
             "user": {"type": "str"},
             "timeout": {"type": "int", "default": 60},
             "max_bytes": {"type": "int", "default": 256 * 2**20},

@@ -14,7 +14,7 @@ import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from plugins.module_utils._components.frameworks.build import compile_source
-from plugins.module_utils._components.frameworks.tools import sha256
+from plugins.module_utils._transfer.cargo import sha256
 from plugins.plugin_utils._components.frameworks import recipes
 from plugins.plugin_utils._settings.settings import Settings
 

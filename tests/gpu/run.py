@@ -1,12 +1,13 @@
 """Prove the NCCL smoke test on any machine with a GPU, as root, with no network:
 
-    python3 tests/gpu/run.py [--horovod] [--tune] [--nccl-tests PATH] [--reports FOLDER]
+    python3 tests/gpu/run.py [--no-torch] [--horovod] [--tune] [--nccl-tests PATH] [--reports FOLDER]
 
 It makes two nodes out of the GPU, and runs the real survey, plan, configuration roles and run_smoke against them. The
 machine needs a driver, NCCL and Open MPI. `make gpu-kit` fetches OpenSSH, iproute2 and ansible-core for one without.
 """
 
 import argparse
+import importlib.util
 import json
 import os
 import shutil
@@ -45,20 +46,24 @@ def play(work, reports, playbook, *arguments, **variables):
     return {entry["backend"]: entry for entry in report["allreduce"]}
 
 
-def train_with_horovod(work):
-    """The module fails unless the sums are right and both ranks end with equal weights."""
+def train(work, backend):
+    """The module fails unless the sums are right and all ranks end with equal weights."""
+    python = work / "python-pytorch"
+    python.write_text(f'#!/bin/sh\nPYTHONPATH={work}/python exec {sys.executable} "$@"\n')
+    python.chmod(0o755)
+    options = {"backend": backend, "program": str(python), "gpus": True, "max_bytes": 2**24, "timeout": 180}
+    task = {"ringup.cluster.smoke_allreduce": {**options, "hosts": [{"name": name} for name in rig.NODES]}}
+    (work / "train.json").write_text(json.dumps([{"hosts": "cluster[0]", "gather_facts": False, "tasks": [task]}]))
+    ansible(work, work / "train.json", "-v")
+    print(f"{backend}: right sums and equal weights")
+
+
+def build_horovod(work):
     env = {**os.environ, "PYTHONPATH": str(work / "python"), "PATH": f"{os.environ['PATH']}:/usr/local/cuda/bin"}
     with open(work / "build.log", "a") as log:
         build = [sys.executable, "-B", Path(__file__).with_name("horovod_build.py"), work]
         status = subprocess.run(build, env=env, stdout=log, stderr=log).returncode
     assert status == 0, (work / "build.log").read_text()[-3000:]
-    python = work / "python-pytorch"
-    python.write_text(f'#!/bin/sh\nPYTHONPATH={work}/python exec {sys.executable} "$@"\n')
-    python.chmod(0o755)
-    options = {"backend": "horovod-pytorch", "program": str(python), "gpus": True, "max_bytes": 2**24, "timeout": 180}
-    task = {"ringup.cluster.smoke_allreduce": {**options, "hosts": [{"name": name} for name in rig.NODES]}}
-    (work / "train.json").write_text(json.dumps([{"hosts": "cluster[0]", "gather_facts": False, "tasks": [task]}]))
-    ansible(work, work / "train.json", "-v")
 
 
 def compare(ours, theirs):
@@ -109,8 +114,11 @@ def prove(work, options):
         sizes = {"ringup_benchmark_max_bytes": 2**29, "ringup_max_bytes": 2**20}
         measured = play(work, reports, "benchmark", ringup_nccl_tests=str(options.nccl_tests), **sizes)
         compare(measured["nccl"], measured["nccl-tests"])
+    if options.torch:
+        train(work, "torch-nccl")
     if options.horovod:
-        train_with_horovod(work)
+        build_horovod(work)
+        train(work, "horovod-pytorch")
     if options.tune:
         tune(work, reports)
     print(f"PASSED: NCCL {nccl['version']}, {ranks} ranks on two nodes")
@@ -118,6 +126,12 @@ def prove(work, options):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument(
+        "--torch",
+        action=argparse.BooleanOptionalAction,
+        default=bool(importlib.util.find_spec("torch")),
+        help="also train with torch.distributed over NCCL; the default where this Python has torch",
+    )
     parser.add_argument("--horovod", action="store_true", help="also build Horovod for this Python's torch, and train")
     parser.add_argument("--tune", action="store_true", help="also require tune to gain 2.5 times within 3 minutes")
     parser.add_argument("--nccl-tests", type=os.path.abspath, help="an all_reduce_perf that must agree within 5%%")

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="this Python has no torch")
+
 
 def on_the_rig(*options):
     done = subprocess.run(
@@ -17,8 +19,18 @@ def on_the_rig(*options):
 
 
 def test_an_nccl_all_reduce_across_two_nodes():
-    assert "PASSED" in on_the_rig(*(["--horovod"] if importlib.util.find_spec("torch") else []))
+    assert "PASSED" in on_the_rig("--no-torch")
+
+
+@needs_torch
+def test_plain_pytorch_trains_over_nccl():
+    assert "torch-nccl: right sums and equal weights" in on_the_rig("--torch")
+
+
+@needs_torch
+def test_horovod_compiles_and_trains_over_nccl():
+    assert "horovod-pytorch: right sums and equal weights" in on_the_rig("--no-torch", "--horovod")
 
 
 def test_tune_reaches_its_target_and_then_finds_no_change():
-    assert "times once applied" in on_the_rig("--tune")
+    assert "times once applied" in on_the_rig("--no-torch", "--tune")

@@ -49,9 +49,9 @@ class Played:
     def finding(self, kind):
         return next(one for one in self.report["findings"] if one["id"] == kind)
 
-    def trained(self, hosts=NAMES):
+    def trained(self, hosts=NAMES, backends=("mpi", "horovod-pytorch", "torch-gloo")):
         sweeps = [(one["backend"], one["hosts"], one["complete"]) for one in self.passed().report["allreduce"]]
-        assert sweeps == [("mpi", hosts, True), ("horovod-pytorch", hosts, True)]
+        assert sweeps == [(backend, hosts, True) for backend in backends]
         return self
 
     def ended(self):

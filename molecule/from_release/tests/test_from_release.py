@@ -74,7 +74,8 @@ def released_cache(release, bundle):
 @pytest.fixture(scope="module")
 def released(lab, release, released_cache):
     bare_packages = [node.packages() for node in lab.nodes]
-    release.play("site", ringup_cache_dir=released_cache, ringup_max_bytes=COMPARED_BYTES, **MEMBERS).trained()
+    played = release.play("site", ringup_cache_dir=released_cache, ringup_max_bytes=COMPARED_BYTES, **MEMBERS)
+    played.trained(backends=("mpi", "horovod-pytorch"))
     return Released(
         bare_packages=bare_packages,
         keys=on_each(lab, KEYS),

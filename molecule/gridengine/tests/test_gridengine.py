@@ -68,7 +68,7 @@ def test_check_mode_on_untouched_hosts(lab, site):
 
 
 def test_site_proves_the_cluster_through_the_queue(lab, site):
-    assert [one["ranks"] for one in site().trained().report["allreduce"]] == [6, 6]
+    assert [one["ranks"] for one in site().trained().report["allreduce"]] == [6, 6, 6]
     eventually(lambda: "admin" in lab.node1.attempt("qacct -o").stdout)
 
 

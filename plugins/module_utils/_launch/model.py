@@ -29,6 +29,8 @@ class Launch:
     network: str | None = None
     library_folders: list[str] = field(default_factory=list)
     rank_environment: dict[str, str] = field(default_factory=dict)
+    # The cluster address of each host that has a known one, by the host's `name`.
+    addresses: dict[str, str] = field(default_factory=dict)
     # Set to go through a scheduler. `choose_scheduler` reads it.
     queue: dict[str, Any] | None = None
 

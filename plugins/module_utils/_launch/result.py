@@ -8,6 +8,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 from typing import Any
 
 from .._schedulers.base import Host as Host
@@ -18,8 +19,19 @@ from .parsers import nccl_tests
 from .rank.pattern import MOST_COUNTED
 from .rank.sweep import MARK
 
+# What a rank says when a peer is gone, silent or out of reach. None of it is evidence against the rank's own host.
 _CONSEQUENCE = re.compile(
-    "remote process exited|closed by remote peer|reset by peer|Horovod has been shut down|NCCL did not finish"
+    "|".join(
+        (
+            "remote process exited|closed by remote peer|reset by peer|Horovod has been shut down|NCCL did not finish",
+            # Gloo. Whatever its connections report has two ends.
+            "closed by peer|Read error|Timed out waiting|Broken pipe|connectFullMesh",
+            r"gloo/transport/tcp/(pair|unbound_buffer)\.",
+            # PyTorch's store, and its wait for NCCL.
+            "DistNetworkError|DistStoreError|c10d key-value store",
+            "ncclRemoteError|before timing out|[Oo]peration timed out",
+        )
+    )
 )
 _MOST_WARNINGS = 8
 
@@ -87,7 +99,9 @@ def lost(hosts: Sequence[Host], events: Mapping[str, list[dict[str, Any]]], deat
         node = death.node
         names = [host.name for host in hosts if node == host.target or _short(node) == _short(host.hostname)]
         return Problem("died", names, death.detail)
-    if frozen := lost_ranks.frozen(events["all"]):
+    # When a waiting rank gives up, mpirun wakes a stopped one in order to end it, and that one may speak once more.
+    before_errors = list(takewhile(lambda event: event["event"] != "error", events["all"]))
+    if frozen := lost_ranks.frozen(events["all"]) or lost_ranks.frozen(before_errors):
         if len(hosts) > 2 and set(frozen) == {host.name for host in hosts[1:]}:
             return Problem("froze", [], f"only the ranks on {hosts[0].name} were still heard, so it may be cut off")
         return Problem("froze", frozen, "its ranks stopped responding, and the others waited for them")

@@ -92,6 +92,9 @@ def _stack_record(request: Request, stack: Stack | None, adopts_mpi: bool) -> di
     if stack and stack.cuda:
         record.update(cuda=stack.cuda, source=stack.source)
     record.update(mpi_prefix=settings.mpi_prefix, frameworks=settings.frameworks)
+    # Only when false, so that the rosters of earlier releases keep their digest.
+    if not settings.horovod:
+        record["horovod"] = False
     if adopts_mpi:
         record[site_mpi.ADOPTED] = True
     if settings.gridengine:

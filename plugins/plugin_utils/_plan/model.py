@@ -108,6 +108,8 @@ class Proof:
     queue: Queue | None = None
     # The job users besides `user`.
     other_users: list[str] = field(default_factory=list)
+    # Whether the frameworks have Horovod.
+    horovod: bool = True
 
 
 @dataclass(frozen=True)

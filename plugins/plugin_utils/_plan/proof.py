@@ -19,6 +19,12 @@ def _proven_frameworks(request: Request, earlier: Roster | None) -> list[str]:
     return list(earlier.stack.get("frameworks", [])) if earlier else []
 
 
+def _has_horovod(request: Request, earlier: Roster | None) -> bool:
+    if request.mode.applies or "horovod" in request.settings.given or not earlier:
+        return request.settings.horovod
+    return bool(earlier.stack.get("horovod", True))
+
+
 def _queue(request: Request, installed: Roster | None) -> Queue | None:
     if not (installed and "gridengine" in installed.stack and request.settings.through_queue):
         return None
@@ -49,6 +55,7 @@ def plan_proof(
         network=common_selector(nodes, network, now.members) if settings.network and not managed else None,
         library_folders=[f"{prefix}/lib", f"{prefix}/lib64"] if prefix else [],
         frameworks=_proven_frameworks(request, earlier),
+        horovod=_has_horovod(request, earlier),
         queue=_queue(request, installed),
         other_users=[name for name in job_users if name != now.users[0]] if now.users[0] in job_users else [],
     )

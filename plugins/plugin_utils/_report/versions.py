@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from ...module_utils._checks.gpu_state.steps import GPU_STATE
+from ...module_utils._launch.workloads import WORKLOADS
 from ...module_utils._platform.debian.apt import upstream
 from .._checks.job_view.interfaces import mtu_of
 from .._checks.job_view.results import examined
@@ -10,6 +11,9 @@ from .._checks.job_view.software import KEY_PACKAGES, LIBNCCL
 from .._checks.launches.results import sweeps
 from .._checks.observations import Observations
 from .._plan.model import Plan
+
+# Whose version a sweep reports, by its framework or else its backend.
+_LIBRARIES = {"pytorch": "torch", "tensorflow": "tensorflow", "nccl": "NCCL"}
 
 
 def versions(seen: Observations, plan: Plan, host: str) -> dict[str, str]:
@@ -23,7 +27,7 @@ def versions(seen: Observations, plan: Plan, host: str) -> dict[str, str]:
     }
     for result in sweeps(seen):
         if host in result.libraries:
-            name = result.allreduce.backend.removeprefix("horovod-").replace("pytorch", "torch").replace("nccl", "NCCL")
+            name = _LIBRARIES[WORKLOADS[result.allreduce.backend].framework or result.allreduce.backend]
             found[name] = (result.libraries[host]["version"] or "").partition("+")[0]
     if view:
         found["Open MPI"] = view.mpi_version.removeprefix("Open MPI ")

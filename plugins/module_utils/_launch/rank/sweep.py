@@ -15,9 +15,11 @@ from .frameworks import Pytorch, Tensorflow
 from .libmpi import MpiBackend, World
 from .libnccl import GpuError, NcclBackend
 from .pattern import FLOAT, inputs, sums
+from .torch_distributed import TorchDistributed
 
 MARK = "@ringup "
 SMALLEST = 16
+TORCH_LIBRARIES = {"torch-gloo": "gloo", "torch-nccl": "nccl"}
 _SECONDS_PER_SIZE = 0.03
 _MOST_REPEATS = 200
 _FRAMEWORKS: dict[str, type[Pytorch | Tensorflow]] = {"horovod-pytorch": Pytorch, "horovod-tensorflow": Tensorflow}
@@ -111,7 +113,14 @@ def _say_joined(world: Group, host: str) -> None:
 
 
 def main(
-    backend: str, max_bytes: int, step: int, repeats: int, seconds: int, library_folders: list[str], gpus: bool = False
+    backend: str,
+    max_bytes: int,
+    step: int,
+    repeats: int,
+    seconds: int,
+    library_folders: list[str],
+    gpus: bool = False,
+    addresses: dict[str, str] | None = None,
 ) -> None:
     arm_deadline(seconds)
     # The launch has used some of the time before any rank began.
@@ -128,6 +137,17 @@ def main(
             _sweep(horovod, horovod, step, repeats, deadline)
             say("done", rank=horovod.rank, host=host, pid=os.getpid(), **horovod.close())
             return
+        if backend in TORCH_LIBRARIES:
+            # MPI_Init waits for the slowest import, which then does not count against PyTorch's timeouts.
+            torch = TorchDistributed(TORCH_LIBRARIES[backend], max_bytes)
+            world = World(library_folders)
+            _say_joined(world, host)
+            torch.join(world, addresses or {}, give_up)
+            _sweep(torch, torch, step, repeats, deadline)
+            say("done", rank=world.rank, host=host, pid=os.getpid(), **torch.close())
+            world.close()
+            # PyTorch's threads can abort an interpreter that shuts down, which would count as a death on this host.
+            os._exit(0)
         world = World(library_folders)
         _say_joined(world, host)
         chosen: Backend

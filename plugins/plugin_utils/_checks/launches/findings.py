@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ....module_utils._launch.result import SmokeResult
 from ..._diagnosis.blame import Edge, common_hosts
-from ..._diagnosis.findings import Finding, by_value, error, listing
+from ..._diagnosis.findings import Finding, by_value, error, listing, warning
 from ..._diagnosis.masking import masked
 from ..._diagnosis.messages import recognise, telling_line
+from ..._plan.mode import Mode
 from ..._plan.model import Plan
 from ..launch_trial.findings import own_settings_break_launch
 from ..observations import Observations
@@ -101,6 +102,17 @@ def named_hosts(text: str, plan: Plan, speaker: str) -> list[str]:
     return [name for name, node in plan.nodes.items() if name != speaker and {node.hostname, node.address} & words]
 
 
+def _untested_without_horovod(seen: Observations, plan: Plan) -> Iterator[Finding]:
+    """A run that launched nothing, or whose launch failed, says so already."""
+    if plan.proof.horovod or not sweeps(seen) or any(result.problem for result in sweeps(seen)):
+        return
+    fix = "Set ringup_horovod to true, and run site."
+    if "tensorflow" in plan.proof.frameworks:
+        yield warning("not-proven", [], "TensorFlow was not tested, since its test needs Horovod.", fix)
+    if seen.mode is Mode.BENCHMARK and "pytorch" in plan.proof.frameworks:
+        yield warning("not-proven", [], "No training was measured, since the benchmark's training needs Horovod.", fix)
+
+
 def findings(seen: Observations, plan: Plan, causes: Sequence[Finding]) -> Iterator[Finding]:
     explained = bool(causes) or own_settings_break_launch(seen, plan)
     hosts = launched(seen)
@@ -113,3 +125,4 @@ def findings(seen: Observations, plan: Plan, causes: Sequence[Finding]) -> Itera
         yield from limit_findings(result, plan)
     yield from below_floor(sweeps(seen), plan, seen.settings.min_busbw)
     yield from training_findings(trainings(seen))
+    yield from _untested_without_horovod(seen, plan)

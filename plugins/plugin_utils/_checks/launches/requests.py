@@ -9,6 +9,7 @@ from ....module_utils._base import paths
 from ....module_utils._checks.launches.steps import ALLREDUCE, TRAINING, CleanUpRequest, TrainingRequest
 from ....module_utils._checks.mesh.steps import PROBE, Probe
 from ....module_utils._launch.launch import Launch
+from ....module_utils._launch.rank.sweep import TORCH_LIBRARIES
 from ....module_utils._launch.result import Host
 from ....module_utils._launch.workloads import WORKLOADS, Workload
 from ..._plan.mode import Mode
@@ -60,6 +61,8 @@ def _slots(context: Context, workload: Workload, names: list[str]) -> dict[str, 
     seen, plan = context.seen, context.plan
     if workload.framework and workload.framework not in plan.proof.frameworks:
         return {}
+    if (workload.needs_horovod and not plan.proof.horovod) or (workload.only_without_gpus and plan.has_gpus):
+        return {}
     if workload.backend == "nccl" and any(map(has_only_pythons_nccl, examined(seen).job_views.values())):
         return {}
     if workload.needs_gpus or (workload.framework and plan.has_gpus):
@@ -73,7 +76,7 @@ def _slots(context: Context, workload: Workload, names: list[str]) -> dict[str, 
 
 
 def _python(head: Node, framework: str) -> str:
-    """A ready image may have a Horovod of its own."""
+    """A ready image may have a framework of its own, with or without Horovod."""
     theirs = head.survey.image_path and framework not in head.survey.environments
     return "python3" if theirs else f"{paths.JOB_BIN}/python-{framework}"
 
@@ -123,6 +126,7 @@ def _request(context: Context, workload: Workload, label: str) -> StepRequest[La
         ssh_port=None if proof.managed else head.ssh_port,
         network=proof.network,
         library_folders=proof.library_folders,
+        addresses={name: plan.nodes[name].address for name in slots} if workload.backend in TORCH_LIBRARIES else {},
     )
     launch = _sized(launch, context, workload)
     return StepRequest(head.name, launch, seconds_for(launch), label)

@@ -128,3 +128,34 @@ def test_a_run_that_finished_passes_whatever_was_said_on_the_way():
     events = [event("warning", "node1", text="no RDMA"), *beats(["node1"], 5), row]
     result = judge("nccl", HOSTS, output(*events, *(event("done", host) for host in ALL)), 0, None)
     assert (result.problem, result.nccl_warnings, result.allreduce.complete) == (None, {}, True)
+
+
+GLOO = "RuntimeError: [gloo/transport/tcp/"
+# As PyTorch 2.13 says them over Gloo, shortened. The last two are NCCL's, and were not seen in a run.
+LOST_PEER = [
+    f"{GLOO}pair.cc:553] Connection closed by peer [10.0.0.2]:14254",
+    f"{GLOO}pair.cc:537] Read error [10.0.0.2]:30603: Connection reset by peer",
+    f"{GLOO}unbound_buffer.cc:78] Timed out waiting 14678ms for recv operation to complete",
+    "DistNetworkError: Failed to recv, got 0 bytes. Connection was likely closed.",
+    "DistStoreError: wait timeout after 14712ms, keys: /0//cpu//0/1",
+    "DistBackendError: Watchdog caught collective operation timeout: ran for 20001 milliseconds before timing out.",
+    "DistBackendError: ncclRemoteError: A call failed possibly due to a network error",
+]
+
+
+@pytest.mark.parametrize("text", LOST_PEER)
+def test_a_rank_of_pytorch_that_lost_its_peer_is_never_accused(text):
+    noticed = event("error", "node1", text=text)
+    assert problem_of(output(noticed), "torch-gloo") == ("error", [])
+    assert problem_of(killed("node2", 11) + output(noticed), "torch-gloo") == ("died", ["node2"])
+    assert problem_of(output(*beats(["node1", "node3"], 4), noticed), "torch-gloo") == ("froze", ["node2"])
+
+
+def test_an_interface_that_gloo_cannot_find_is_that_hosts_own_fault():
+    own = event("error", "node2", text=f"{GLOO}device.cc:84] ifa != nullptr. Unable to find address for: eth9")
+    assert problem_of(output(event("error", "node1", text=LOST_PEER[3]), own), "torch-gloo") == ("error", ["node2"])
+
+
+def test_a_stopped_rank_that_mpirun_wakes_at_the_end_is_still_named():
+    errors = [event("error", "node1", text=LOST_PEER[2]), event("error", "node2", text=LOST_PEER[0])]
+    assert problem_of(output(*beats(["node1", "node3"], 4), *errors), "torch-gloo") == ("froze", ["node2"])

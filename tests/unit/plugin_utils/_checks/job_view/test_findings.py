@@ -312,3 +312,9 @@ def test_earlier_reports_are_kept_and_hold_no_secret(tmp_path):
     assert (len(kept), any("hunter2" in path.read_text() for path in kept)) == (6, False)
     assert {json.loads(path.read_text())["verdict"] for path in kept if path.suffix == ".json"} == {"pass", "fail"}
     assert (len(last_pass(tmp_path, NAMES)), last_pass(tmp_path, NAMES[:2])) == (2, [])
+
+
+def test_a_framework_without_horovod_on_every_node_is_no_fault():
+    alone = replace(PYTHON, packages={"torch": "2.13.0"}, horovod_built_for=None)
+    views = dict.fromkeys(NAMES, replace(VIEW, pythons={"python": alone}))
+    assert diagnose(seen(views=views)) == diagnose(seen())

@@ -24,9 +24,9 @@ ENDED = Problem("exit", [], "mpirun ended")
 NODES = ["node1", "node2"]
 
 
-def ready(folder, mode=Mode.SMOKE, gpus=0, **variables):
+def ready(folder, mode=Mode.SMOKE, gpus=0, image_path="", **variables):
     """A run on two nodes in which nothing has gone wrong before the launches."""
-    nodes = [node(number, variables, pci=H100 * gpus) for number in (1, 2)]
+    nodes = [node(number, variables, pci=H100 * gpus, image_path=image_path) for number in (1, 2)]
     run = planned_run(folder, nodes, mode, report_dir=folder / "report")
     answer(run, Phase.EXERCISE, GPU_STATE, lambda *_: GpuState("580.95.05", [Gpu("H100")] * gpus))
     return run
@@ -65,13 +65,37 @@ def kinds(run):
         ({"frameworks": ["tensorflow"]}, ["mpi", "horovod-tensorflow"]),
         (
             {"gpus": 1, "frameworks": ["tensorflow", "pytorch"]},
-            ["mpi", "nccl", "horovod-pytorch", "horovod-tensorflow"],
+            ["mpi", "nccl", "horovod-pytorch", "horovod-tensorflow", "torch-nccl"],
         ),
+        ({"frameworks": ["pytorch"]}, ["mpi", "horovod-pytorch", "torch-gloo"]),
+        ({"frameworks": ["pytorch", "tensorflow"], "horovod": False}, ["mpi", "torch-gloo"]),
+        ({"gpus": 1, "frameworks": ["pytorch"], "horovod": False}, ["mpi", "nccl", "torch-nccl"]),
     ],
 )
 def test_the_launches_go_from_the_bottom_up_and_leave_nothing_to_clean(tmp_path, cluster, order):
     run = ready(tmp_path, **cluster)
     assert (backends(launches(run)), asked(run, Phase.CLEAN_UP, CLEAN_UP)) == (order, {})
+
+
+@pytest.mark.parametrize(("image_path", "python"), [("", "/opt/ringup/bin/python-pytorch"), ("/usr/bin", "python3")])
+def test_plain_pytorch_gets_the_frameworks_python_and_the_cluster_addresses(tmp_path, image_path, python):
+    last = launches(ready(tmp_path, image_path=image_path, frameworks=["pytorch"], horovod=False))[-1]
+    assert (last.backend, last.program, last.max_bytes) == ("torch-gloo", python, 2**24)
+    assert last.addresses == {"node1": "10.0.0.2", "node2": "10.0.0.3"}
+
+
+@pytest.mark.parametrize(
+    ("mode", "framework", "made", "untested"),
+    [
+        (Mode.SMOKE, "pytorch", ["mpi", "torch-gloo"], []),
+        (Mode.SMOKE, "tensorflow", ["mpi"], ["TensorFlow was not tested"]),
+        (Mode.BENCHMARK, "pytorch", ["mpi", "torch-gloo"], ["No training was measured"]),
+    ],
+)
+def test_what_cannot_run_without_horovod_is_named(tmp_path, mode, framework, made, untested):
+    run = ready(tmp_path, mode, frameworks=[framework], horovod=False)
+    assert (backends(launches(run)), kinds(run)) == (made, ["not-proven"] * len(untested))
+    assert [one.evidence.split(",")[0] for one in diagnose(observations(run)) if one.id == "not-proven"] == untested
 
 
 def test_a_failed_launch_is_the_last_and_all_nodes_clean_up(tmp_path):
@@ -112,15 +136,15 @@ def test_a_fall_in_bandwidth_counts_only_if_two_repeats_show_it_too(tmp_path, se
 
 def test_the_training_follows_the_sweeps_and_fills_the_hosts_in_order(tmp_path):
     made = launches(ready(tmp_path, Mode.BENCHMARK, frameworks=["pytorch"], slots=3))
-    assert backends(made[:2]) == ["mpi", "horovod-pytorch"]
-    rounds = [(one.horovod, [host.slots for host in one.launch.hosts]) for one in made[2:]]
+    assert backends(made[:3]) == ["mpi", "horovod-pytorch", "torch-gloo"]
+    rounds = [(one.horovod, [host.slots for host in one.launch.hosts]) for one in made[3:]]
     assert rounds == [(False, [1]), (True, [1]), (True, [2]), (True, [3, 1]), (True, [3, 3])]
 
 
 def test_a_failed_round_of_training_is_the_last(tmp_path):
     run = ready(tmp_path, Mode.BENCHMARK, frameworks=["pytorch"], slots=3)
     made = launches(run, train=lambda request: trained(request, ENDED if request.horovod else None))
-    assert ([one.horovod for one in made[2:]], list(asked(run, Phase.CLEAN_UP, CLEAN_UP))) == ([False, True], NODES)
+    assert ([one.horovod for one in made[3:]], list(asked(run, Phase.CLEAN_UP, CLEAN_UP))) == ([False, True], NODES)
 
 
 @pytest.mark.parametrize(("mode", "last"), [(Mode.BENCHMARK, ["nccl-tests"]), (Mode.SMOKE, [])])
