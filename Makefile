@@ -64,10 +64,11 @@ benchmark: $(VENV)
 docs: $(VENV)
 	python docs/generate.py
 
-# The tests compile small stand-in libraries, and sign a stand-in repository.
+# The tests compile small stand-in libraries, sign a stand-in repository, and copy files.
 test-tools:
 	@command -v cc >/dev/null && command -v gpg-agent >/dev/null && command -v gpg >/dev/null \
-		|| { $(APT) update; $(APT) install --no-install-recommends gcc libc6-dev gpg gpg-agent; }
+		&& command -v rsync >/dev/null \
+		|| { $(APT) update; $(APT) install --no-install-recommends gcc libc6-dev gpg gpg-agent rsync; }
 
 $(VENV): requirements-dev.txt
 	@$(PYTHON) -c 'import ensurepip' 2>/dev/null && command -v ssh >/dev/null \

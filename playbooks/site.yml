@@ -107,6 +107,9 @@
         - name: Set up Open MPI
           ansible.builtin.import_role: {name: ringup.cluster.openmpi, tasks_from: apply, rolespec_validate: false}
           tags: [openmpi]
+        - name: Install the command ringup and the compilers
+          ansible.builtin.import_role: {name: ringup.cluster.job_tools, tasks_from: apply, rolespec_validate: false}
+          tags: [job_tools]
         - name: Configure NCCL
           ansible.builtin.import_role: {name: ringup.cluster.nccl, tasks_from: configure, rolespec_validate: false}
           tags: [nccl]
@@ -152,7 +155,7 @@
       rescue: *record
 
 # Without batches: a new environment disturbs nothing, and all nodes must switch to it together.
-- name: Install Horovod
+- name: Install the frameworks
   hosts: "{{ lookup('ringup.cluster.planned', 'hosts', stage='frameworks') }}"
   gather_facts: false
   strategy: *in_step

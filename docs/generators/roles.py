@@ -70,9 +70,15 @@ ROLES = {
     },
     "horovod": {
         "main": EntryPoint(
-            "PyTorch or TensorFlow with Horovod, the same on every node",
+            "PyTorch or TensorFlow, with or without Horovod, the same on every node",
             "Downloads and compiles once for each kind of node, through a cache on the controller. It includes the "
             "role C(openmpi).",
+        )
+    },
+    "job_tools": {
+        "main": EntryPoint(
+            "The command ringup, rsync and compilers",
+            "Installs what those who train need on every node. C(ringup) builds on the roles C(ssh) and C(openmpi).",
         )
     },
     "lab": {

@@ -65,6 +65,10 @@ options:
         description: The file is a program, a unit or machine-written state. A diff names it and does not show its text.
         type: bool
         default: false
+      binary:
+        description: C(content) is in Base64.
+        type: bool
+        default: false
 attributes:
   check_mode:
     description: Reports what would change.
@@ -123,6 +127,7 @@ def main() -> None:
                     "mode": {"type": "str"},
                     "validate": {"type": "str"},
                     "program": {"type": "bool", "default": False},
+                    "binary": {"type": "bool", "default": False},
                 },
             },
         },

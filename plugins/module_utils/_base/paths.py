@@ -50,6 +50,7 @@ HOSTFILE = f"{ETC}/hostfile"
 PROFILE = "/etc/profile.d/ringup.sh"
 LAUNCHER_STATE = f"{ETC}/launcher.json"
 LAUNCHER_FORMAT = 1
+SAME_PYTHON = f"{OPT}/same-python"
 # In Open MPI's sysconfdir, which depends on the build.
 MPI_PARAMETER_FILES = ("openmpi-mca-params.conf", "prte-mca-params.conf")
 NCCL_CONF = "/etc/nccl.conf"

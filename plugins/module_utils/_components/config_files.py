@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import base64
 import os
 import shlex
 import stat
@@ -32,6 +33,8 @@ class Entry:
     uid: int | None = None
     # A program, a unit or machine-written state. A diff names such a file and does not show its text.
     program: bool = False
+    # The file is no text, and `content` holds it in Base64.
+    binary: bool = False
 
     @property
     def file_mode(self) -> int:
@@ -101,6 +104,8 @@ def _text(entry: Entry, check_mode: bool) -> list[Change]:
     before = files.read(entry.path)
     if entry.block is None:
         after = entry.content or ""
+        if entry.binary:
+            after = base64.b64decode(after).decode(errors="surrogateescape")
         mode: int | None = entry.file_mode
     else:
         after = files.with_block(before or "", entry.block, entry.path, entry.first)

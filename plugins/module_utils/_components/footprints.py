@@ -8,6 +8,7 @@ from .firewall.footprint import FOOTPRINT as FIREWALL
 from .frameworks.footprint import FOOTPRINT as FRAMEWORKS
 from .gpu.footprint import FOOTPRINT as GPU
 from .gridengine.footprint import FOOTPRINT as GRIDENGINE
+from .job_tools.footprint import FOOTPRINT as JOB_TOOLS
 from .limits.footprint import FOOTPRINT as LIMITS
 from .nccl.footprint import FOOTPRINT as NCCL
 from .openmpi.footprint import FOOTPRINT as OPENMPI
@@ -22,6 +23,7 @@ FOOTPRINTS = (
     LIMITS,
     FIREWALL,
     OPENMPI,
+    JOB_TOOLS,
     NCCL,
     GPU,
     FRAMEWORKS,

@@ -14,6 +14,7 @@ from .._base.files import peek, read_state, without_block
 from .._components import member_lists
 from .._components.firewall import rules
 from .._components.frameworks import environment
+from .._components.frameworks.contents import damaged
 from .._components.gpu import apt_sources
 from .._components.ssh import names
 from .._platform.debian import apt
@@ -63,10 +64,14 @@ def collect(
         limits=system.limits(),
         firewall=rules.detect([interface.name for interface in interfaces]),
         mpi=mpi.mpi(mpi_prefix),
+        command_name_is_free=mpi.is_free("ringup"),
         site_mpi=site_mpi.site_mpi(found),
         pci=pci,
         gpu=gpu.software(installed) if pci else GpuSoftware(toolkits=gpu.toolkits()),
-        environments={name: Environment(**one) for name, one in environment.installed().items()},
+        environments={
+            name: Environment(one["recipe"], one["path"], one["pins"], damaged(one) if for_changes else [])
+            for name, one in environment.installed().items()
+        },
         packages=system.packages_of_interest(installed, packages),
         site_nccl_conf=system.key_values(without_block(peek("/etc/nccl.conf"), "/etc/nccl.conf")),
         proxy=network.site_proxy(),

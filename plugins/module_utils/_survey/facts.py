@@ -132,11 +132,13 @@ class PciDevice:
 
 @dataclass(frozen=True)
 class Environment:
-    """A framework with Horovod: the key of its recipe, its folder, and the versions of its packages."""
+    """A framework's environment: the key of its recipe, its folder, and the versions of its packages."""
 
     recipe: str
     path: str
     pins: list[str]
+    # The packages of which a file is gone. Only a run that applies looks.
+    damaged: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -210,6 +212,7 @@ class Survey:
     # The engine of the host's job container, and those that are installed. Inside that container: the image's PATH.
     engine: str = ""
     engines: list[str] = field(default_factory=list)
+    command_name_is_free: bool = True
     image_path: str = ""
     hostfile: Hostfile = field(default_factory=Hostfile)
     settled: Settled = field(default_factory=Settled)

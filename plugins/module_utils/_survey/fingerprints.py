@@ -132,8 +132,8 @@ def _right_fingerprints(entry: Entry, content_digest: str | None) -> list[str]:
 def matches(entry: Entry, found: Mapping[str, str], content_digest: str | None = None) -> bool:
     """Whether `config_files.apply` would surely change nothing for this entry, on the node where `found` was taken.
 
-    `content_digest` stands in for the digest of `entry.content`. To mark a path as changed since the survey, map it
-    to the empty string: it then matches nothing.
+    `content_digest` stands in for the digest of the content, and a binary one needs it. To mark a path as changed
+    since the survey, map it to the empty string: it then matches nothing.
     """
     folder, seen = os.path.dirname(entry.path), found.get(entry.path)
     if not found or _UNKNOWN in (seen, found.get(folder)):

@@ -17,7 +17,7 @@ from .system import key_values
 LAUNCHERS = ("mpirun", "mpiexec")
 
 
-def _is_free(name: str) -> bool:
+def is_free(name: str) -> bool:
     path = f"/usr/local/bin/{name}"
     return not os.path.lexists(path) or os.path.realpath(path).startswith(os.path.realpath(paths.JOB_BIN) + "/")
 
@@ -47,7 +47,7 @@ def mpi(prefix: str | None) -> Mpi:
         libdir=places.get("libdir", ""),
         shared=bool(version) and _is_shared(sysconfdir),
         site_parameters=parameters,
-        free_names=list(filter(_is_free, LAUNCHERS)),
+        free_names=list(filter(is_free, LAUNCHERS)),
         variables=mpi_prefix.variables(prefix) if prefix and version else {},
         companions=mpi_prefix.companions(prefix) if prefix and version else [],
     )

@@ -11,6 +11,7 @@ from .firewall.plan import Firewall
 from .frameworks.plan import Frameworks
 from .gpu.plan import GpuStack
 from .gridengine.plan import GridEngine
+from .job_tools.plan import JobTools
 from .limits.plan import Limits
 from .nccl.plan import NcclConf
 from .openmpi.plan import OpenMpi
@@ -26,6 +27,7 @@ COMPONENTS: tuple[Component[Any], ...] = (
     Limits(),
     NcclConf(),
     OpenMpi(),
+    JobTools(),
     Proxy(),
     Ssh(),
     Firewall(),

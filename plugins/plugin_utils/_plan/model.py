@@ -11,6 +11,7 @@ from .._components.firewall.model import FirewallPlan
 from .._components.frameworks.model import HorovodPlan
 from .._components.gpu.model import GpuPlan
 from .._components.gridengine.model import GridEnginePlan
+from .._components.job_tools.model import JobToolsPlan
 from .._components.limits.model import LimitsPlan
 from .._components.openmpi.model import MpiPlan
 from .._components.proxy.model import ProxyPlan
@@ -43,6 +44,8 @@ class Request:
     controller: str = ""
     # Packages come from a bundle.
     offline: bool = False
+    # The names of that bundle's packages.
+    bundled: list[str] | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +56,7 @@ class Changes:
     limits: LimitsPlan
     firewall: FirewallPlan
     mpi: MpiPlan
+    job_tools: JobToolsPlan
     nccl_conf: str
     gpu: GpuPlan | None
     horovod: HorovodPlan | None

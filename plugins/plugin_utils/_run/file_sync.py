@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import base64
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any, TypeVar
@@ -33,7 +35,14 @@ def record(run: Run, host: str, found: dict[str, str]) -> None:
     run[_FINGERPRINTS].put(_key(run, host, "job"), found)
 
 
+@functools.cache
+def _binary_digest(content: str) -> str:
+    return fingerprints.digest(base64.b64decode(content))
+
+
 def _is_right(run: Run, entry: Entry, found: Mapping[str, str]) -> bool:
+    if entry.binary:
+        return fingerprints.matches(entry, found, _binary_digest(entry.content or ""))
     if isinstance(entry, SharedFile):
         return fingerprints.matches(entry, found, run[SHARED_DIGESTS][entry.path])
     return fingerprints.matches(entry, found)

@@ -29,6 +29,7 @@ SHARED_FILES = Table("shared file", str)
 SHARED_DIGESTS = Table("digest of shared file", str)
 # The checksum of each file in the bundle's apt repository, if a bundle is in use.
 BUNDLE_FILES = Value("bundle files", dict[str, str])
+_BUNDLED = Value("bundled packages", list[str])
 
 # For these findings, the doctor keeps the first node and sets the others aside.
 _CLASHES = ("duplicate-node", "hostname-collision")
@@ -37,7 +38,7 @@ _CLASHES = ("duplicate-node", "hostname-collision")
 def request_for(run: Run, nodes: list[Node], members: list[str]) -> Request:
     settings = nodes[0].settings
     offline = bool(settings.bundle) and run.mode is not Mode.BUNDLE
-    return Request(run.mode, members, nodes, settings, identity(), offline)
+    return Request(run.mode, members, nodes, settings, identity(), offline, run[_BUNDLED].get())
 
 
 def _to_set_aside(finding: Finding) -> list[str]:
@@ -61,15 +62,22 @@ def _plan_for(run: Run, nodes: list[Node], members: list[str]) -> Plan | None:
     return None
 
 
-def _check_bundle(run: Run, plan: Plan, nodes: Mapping[str, Node]) -> None:
-    given = nodes[next(iter(plan.nodes))].settings
+def _open_bundle(run: Run, given: Settings) -> archive.Manifest | None:
+    """Only once in a run."""
+    if not (given.bundle and run.mode.applies) or run.mode is Mode.BUNDLE or run[BUNDLE_FILES].exists():
+        return None
+    manifest = archive.read(Path(given.bundle).expanduser().absolute(), Cache(given.cache_dir))
+    run[_BUNDLED].put(manifest.packages)
+    return manifest
+
+
+def _check_bundle(run: Run, plan: Plan, nodes: Mapping[str, Node], manifest: archive.Manifest | None) -> None:
     if run.mode is Mode.BUNDLE:
         kinds = by_value((name, " ".join(contents.platform_of(node))) for name, node in nodes.items())
         if len(kinds) > 1:
             evidence = f"A bundle is for one platform, not {spread(kinds)}."
             raise RefusedError([error("bundle", odd_ones(kinds), evidence, "Choose one with --limit.")])
-    elif given.bundle and run.mode.applies and not run[BUNDLE_FILES].exists():
-        manifest = archive.read(Path(given.bundle).expanduser().absolute(), Cache(given.cache_dir))
+    elif manifest:
         refuse_if(list(contents.mismatches(manifest, plan, nodes)))
         run[BUNDLE_FILES].put(manifest.repository)
 
@@ -94,8 +102,10 @@ def plan_run(run: Run, members: list[str], pattern: str, unsurveyed: Mapping[str
         raise RefusedError([error("bad-variable", strangers, f"They are in the play but not in {pattern}.", fix)])
     check_shared({name: nodes[name].settings if name in nodes else unsurveyed[name] for name in members})
     run[MEMBERS].put(members)
-    plan = _plan_for(run, [nodes[name] for name in members if name in nodes], members)
+    surveyed = [nodes[name] for name in members if name in nodes]
+    manifest = _open_bundle(run, surveyed[0].settings) if surveyed else None
+    plan = _plan_for(run, surveyed, members)
     if plan:
-        _check_bundle(run, plan, nodes)
+        _check_bundle(run, plan, nodes, manifest)
         _store(run, plan)
     return plan

@@ -231,7 +231,7 @@ class Settings:
     build_tools: bool = variable(
         True,
         validators.boolean,
-        role="horovod",
+        role="job_tools",
         shared=True,
         doc="Install compilers and the headers of Python and Open MPI on every node, for C(mpicc) and "
         "C(torch.compile). Left unset, it is true only where there is a framework.",
@@ -251,7 +251,11 @@ class Settings:
         doc="Such as V(2.21.0). By default the one that the patches are tested with.",
     )
     pip_packages: list[str] = variable(
-        [], validators.requirements, role="horovod", shared=True, doc="More requirements for each environment."
+        [],
+        validators.requirements,
+        role="horovod",
+        shared=True,
+        doc="More requirements for each environment. Their programs are on a job's PATH.",
     )
     spark: bool = variable(
         False,

@@ -43,7 +43,7 @@
       ringup.cluster.container:
         step: run
 
-    - name: Install ringup-run
+    - name: Install ringup-run and ringup
       ringup.cluster.config_files:
         component: container
 

@@ -6,6 +6,9 @@
 - name: Install Open MPI
   ansible.builtin.import_role: {name: ringup.cluster.openmpi, tasks_from: install, rolespec_validate: false}
 
+- name: Install rsync and the compilers
+  ansible.builtin.import_role: {name: ringup.cluster.job_tools, tasks_from: install, rolespec_validate: false}
+
 - name: Add the apt sources of the GPU stack
   ansible.builtin.import_role: {name: ringup.cluster.gpu_sources, tasks_from: apply, rolespec_validate: false}
 

@@ -2,7 +2,7 @@
 # Written by `make docs` from the settings in plugins/plugin_utils and docs/generators/roles.py.
 argument_specs:
   main:
-    short_description: PyTorch or TensorFlow with Horovod, the same on every node
+    short_description: PyTorch or TensorFlow, with or without Horovod, the same on every node
     description:
       - Downloads and compiles once for each kind of node, through a cache on the controller. It includes the role
         C(openmpi).
@@ -23,13 +23,6 @@ argument_specs:
           - It must be the same on all nodes.
         type: bool
         default: true
-      ringup_build_tools:
-        description:
-          - Install compilers and the headers of Python and Open MPI on every node, for C(mpicc) and C(torch.compile).
-            Left unset, it is true only where there is a framework.
-          - It must be the same on all nodes.
-        type: bool
-        default: true
       ringup_pytorch_version:
         description:
           - Such as V(2.10.0) or V(2.10.0+cu126). By default one that supports the cluster's GPUs.
@@ -42,7 +35,7 @@ argument_specs:
         type: str
       ringup_pip_packages:
         description:
-          - More requirements for each environment.
+          - More requirements for each environment. Their programs are on a job's PATH.
           - It must be the same on all nodes.
         type: list
         elements: str

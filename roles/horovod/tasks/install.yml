@@ -8,7 +8,7 @@
       ringup.cluster.packages:
         component: horovod
 
-    - name: Download the wheels and compile Horovod, once for each kind of node
+    - name: Download the wheels, and compile Horovod if it is wanted, once for each kind of node
       ringup.cluster.horovod:
         step: build
 

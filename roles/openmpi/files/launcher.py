@@ -15,7 +15,7 @@ import re
 import resource
 import signal
 import sys
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 SETTINGS = "/etc/ringup/launcher.json"
@@ -25,6 +25,13 @@ FRAMEWORKS = "/etc/ringup/frameworks.json"
 _SCHEDULERS = ("SLURM_JOB_ID", "SGE_TASK_ID", "PE_HOSTFILE", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")
 # hwloc's GL plugin waits for ever on whatever listens where an X display would, as TensorBoard does on port 6006.
 _WITHOUT_GL = {"HWLOC_COMPONENTS": "-gl"}
+# It holds same_python.sh under the names of these interpreters.
+SAME_PYTHON = "/opt/ringup/same-python"
+_PYTHONS = ("python", "python3")
+_IDENTIFY = "import sys; print(sys.version.split()[0], 'in', sys.prefix)"
+_NEEDS_GLOO = ("--gloo", "--min-np", "--max-np", "--min-num-proc", "--max-num-proc", "--host-discovery-script")
+_HOROVODRUN_PID = "RINGUP_HOROVODRUN_PID"
+_SET_PARENT_DEATH_SIGNAL = 1
 
 
 def _inherited() -> dict[str, str]:
@@ -85,6 +92,72 @@ def proxy_environment(lines: str, env: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
+def _which(word: str, path: str) -> str | None:
+    places = [word] if "/" in word else [os.path.abspath(os.path.join(folder, word)) for folder in path.split(":")]
+    return next((one for one in places if os.path.isfile(one) and os.access(one, os.X_OK)), None)
+
+
+def program_at(arguments: Sequence[str], path: str) -> int:
+    """The first word that can be run. Flags and their values, such as hosts and numbers, cannot."""
+    for at, (before, word) in enumerate(zip(["", *arguments], arguments)):
+        # These flags' values may look like programs, as in `--map-by node`.
+        if not re.fullmatch(r"-.*(file|-by|-to|host|hosts|H)", before) and _which(word, path):
+            return at
+    return len(arguments)
+
+
+def _identity(python: str, env: Mapping[str, str]) -> str:
+    import subprocess
+
+    told = subprocess.run(
+        [python, "-c", _IDENTIFY], env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
+    )
+    return os.fsdecode(told.stdout).strip()
+
+
+def with_same_python(arguments: Sequence[str], env: dict[str, str]) -> list[str]:
+    """Make `python` on every rank the one that it is here. Each node would take the first on its own PATH."""
+    path = env.get("PATH", os.defpath)
+    found = {name: _which(name, path) or "" for name in _PYTHONS}
+    at = program_at(arguments, path)
+    program = "".join(arguments[at : at + 1])
+    own = [name for name, one in found.items() if one and not one.startswith(("/opt/ringup/", "/usr/bin/", "/bin/"))]
+    if not (own or found.get(program)) or SAME_PYTHON in path or not os.path.exists(f"{SAME_PYTHON}/python"):
+        return list(arguments)
+    # Open MPI passes on every variable whose name starts with OMPI_, and needs no flag for that.
+    for name, one in found.items():
+        env[f"OMPI_RINGUP_{name.upper()}"] = one
+        env[f"OMPI_RINGUP_{name.upper()}_IS"] = _identity(one, env) if name in own or name == program else ""
+    words = list(arguments)
+    if found.get(program):
+        # As text, so that a node which has missed a run of site still starts its rank.
+        with open(f"{SAME_PYTHON}/python", encoding="utf-8") as script:
+            words[at:at] = ["/bin/sh", "-c", "; ".join(line.strip() for line in script if not line.startswith("#"))]
+    # For the programs of an active environment, and for a script that starts Python. The two ways exclude each other.
+    if own and not any("mca_base_env_list" in word for word in (*arguments, *env)):
+        env["PATH"] = f"{SAME_PYTHON}:{path}"
+        words[:0] = [word for name in ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX") if name in env for word in ("-x", name)]
+    return words
+
+
+def _end_with_horovodrun(env: Mapping[str, str]) -> None:
+    """horovodrun turns into a shell that waits for mpirun, and passes no signal on."""
+    if env.get(_HOROVODRUN_PID) == str(os.getppid()):
+        import ctypes
+
+        ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGTERM))
+
+
+def _refuse_gloo(arguments: Sequence[str], path: str) -> None:
+    flags = [word.partition("=")[0] for word in arguments[: program_at(arguments, path)]]
+    for flag in flags:
+        if flag in _NEEDS_GLOO:
+            sys.exit(
+                f"horovodrun: {flag} needs Gloo, and this build of Horovod has none. Leave it out to run through MPI. "
+                "For PyTorch's own Gloo, use `ringup run`."
+            )
+
+
 def _proxy_lines() -> str:
     with (
         contextlib.suppress(OSError),
@@ -125,6 +198,7 @@ def _horovodrun(name: str, env: dict[str, str], settings: Mapping[str, Any]) -> 
         framework = name.partition("-")[2] or state["default"]
         program = f"{state['environments'][framework]['path']}/bin/horovodrun"
         env["PATH"] = f"/opt/ringup/{framework}:{env.get('PATH', os.defpath)}"
+        env[_HOROVODRUN_PID] = str(os.getpid())
         env.setdefault("HOROVOD_KEEP_NETWORK_SETTINGS", "1")
         if not in_scheduler(env):
             env.setdefault("HOROVOD_DEFAULT_HOSTFILE", settings["hostfile"])
@@ -143,12 +217,15 @@ def main() -> None:
         proxy = proxy_environment(_proxy_lines(), env)
         env.update(proxy)
         if name.startswith("mpi"):
+            _end_with_horovodrun(env)
+            arguments = with_same_python(arguments, env)
             # `-x NAME` without the value, so that no proxy password shows on a command line.
             forwarded = list(proxy)
             if settings["forward_path"] and not in_scheduler(env):
                 forwarded.append("PATH")
             arguments = [*(word for one in forwarded for word in ("-x", one)), *arguments]
         if name.startswith("horovodrun"):
+            _refuse_gloo(arguments, env.get("PATH", os.defpath))
             program = _horovodrun(name, env, settings)
         elif settings["prefix"]:
             # Called by its full path, mpirun passes its prefix on to the other nodes.

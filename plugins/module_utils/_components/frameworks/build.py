@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import glob
-import json
 import os
 import re
 from collections.abc import Mapping, Sequence
@@ -18,7 +17,7 @@ from ..._survey.system import memory_available
 from ..._transfer.cargo import sha256
 from .. import guard
 from ..proxy import downloads
-from . import environment
+from . import cuda_fit, environment
 from .compiler_log import first_error
 from .recipe import Recipe, pins_of
 from .tools import PYTHON, logged, must_log, pip
@@ -26,10 +25,6 @@ from .tools import PYTHON, logged, must_log, pip
 # The distribution's plain mpicxx is an alternative, which may point at MPICH.
 _OPEN_MPI_COMPILER = "/usr/bin/mpicxx.openmpi"
 _COMPILER_MEMORY = 2.5 * 2**30
-_ASK_TENSORFLOW = "import tensorflow as tf; print(tf.sysconfig.get_build_info().get('cuda_version'))"
-_ASK_TORCH = (
-    "import json, torch; print(json.dumps([torch.version.cuda, getattr(torch._C, '_cuda_getArchFlags', str)()]))"
-)
 
 
 def _pip_variables(recipe: Recipe, extra_index: str | None = None) -> dict[str, str]:
@@ -80,38 +75,6 @@ def download(recipe: Recipe, pins: Sequence[str]) -> dict[str, Any]:
 
 def jobs(cores: int, memory: int) -> int:
     return max(1, min(cores, int(memory / _COMPILER_MEMORY)))
-
-
-def unsupported(capabilities: Sequence[str], arch_flags: str) -> list[str]:
-    """The compute capabilities that a build cannot run on. Binary code serves the later ones of its major version."""
-    binary, ptx = ([int(n) for n in re.findall(rf"{kind}_(\d+)", arch_flags)] for kind in ("sm", "compute"))
-
-    def runs_on(number: int) -> bool:
-        return any(one // 10 == number // 10 and one <= number for one in binary) or any(one <= number for one in ptx)
-
-    return [one for one in capabilities if not runs_on(int(one.replace(".", "")))]
-
-
-def _check_torch(recipe: Recipe, venv: str) -> None:
-    cuda, flags = json.loads(must([f"{venv}/bin/python", "-c", _ASK_TORCH], 600).splitlines()[-1])
-    lacking = unsupported(recipe.target["capabilities"].split(), flags or "")
-    if lacking or str(cuda).split(".")[0] != recipe.target["cuda"].split(".")[0]:
-        raise NodeError(
-            f"This PyTorch is built for CUDA {cuda} and {flags or 'no GPU'}, but the cluster has CUDA "
-            f"{recipe.target['cuda']} and GPUs of capability {recipe.target['capabilities']}. "
-            "Set ringup_pytorch_version.",
-            finding="horovod-build",
-        )
-
-
-def _check_tensorflow(recipe: Recipe, venv: str) -> None:
-    cuda = must([f"{venv}/bin/python", "-c", _ASK_TENSORFLOW], 600).split()[-1].split(".")[0]
-    if cuda != recipe.target["cuda"].split(".")[0]:
-        raise NodeError(
-            f"This TensorFlow is built for CUDA {cuda}, but the cluster has CUDA {recipe.target['cuda']}. "
-            "Set ringup_cuda_version or ringup_tensorflow_version.",
-            finding="horovod-build",
-        )
 
 
 def _download_source(recipe: Recipe, venv: str, folder: str) -> str:
@@ -185,12 +148,7 @@ def compile_source(recipe: Recipe, python: str, archive: str, patches: Mapping[s
 def compile_horovod(recipe: Recipe, wheels: dict[str, str], patches: Mapping[str, str]) -> dict[str, Any]:
     venv, folder = recipe.environment(pins_of(wheels)), f"{recipe.work}/horovod"
     environment.fill(recipe, wheels)
-    if recipe.target["cuda"]:
-        announce("checking that the framework fits the cluster's CUDA")
-        if recipe.framework == "pytorch":
-            _check_torch(recipe, venv)
-        else:
-            _check_tensorflow(recipe, venv)
+    cuda_fit.check(recipe, venv)
     guard.remove_tree(folder, ignore_errors=True)
     wheel = compile_source(recipe, f"{venv}/bin/python", _download_source(recipe, venv, folder), patches, folder)
     announce("storing Horovod's wheel")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import glob
 import os
 import re
+import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -12,14 +13,14 @@ from ..._base import files, paths
 from ..._base.background import announce
 from ..._base.errors import NodeError
 from ..._base.ports import process_ids
-from ..._launch import mpi_prefix
 from ..._transfer.cargo import Cargo
 from .. import config_files, guard
 from ..config_files import Entry
+from . import contents
 from .recipe import Recipe, pins_of
 from .tools import PYTHON, must_log, pip
+from .verification import verify
 
-_IMPORTS = {"pytorch": "import torch, horovod.torch.mpi_lib_v2", "tensorflow": "import horovod.tensorflow.keras"}
 # With Keras 3, training can end without an error while the ranks' weights differ.
 _LEGACY_KERAS = "import os; os.environ.setdefault('TF_USE_LEGACY_KERAS', '1')\n"
 # Job users cannot write bytecode here. Some packages ship files that do not compile, so failures pass.
@@ -27,6 +28,7 @@ _LEGACY_KERAS = "import os; os.environ.setdefault('TF_USE_LEGACY_KERAS', '1')\n"
 _COMPILE = """import compileall, re, sys
 compileall.compile_dir(sys.prefix + "/lib", rx=re.compile("/tests/"), quiet=2, workers=0)"""
 _FILLED, _READY = ".ringup-filled", ".ringup-ready"
+_STARTER = "#!/bin/sh\n# Written by ringup.cluster.\nexec "
 
 
 def installed() -> dict[str, dict[str, Any]]:
@@ -76,28 +78,33 @@ def fill(recipe: Recipe, wheels: Mapping[str, str]) -> None:
     guard.write(f"{venv}/{_FILLED}", "")
 
 
+def _mend(recipe: Recipe, venv: str, wheels: Mapping[str, str], damaged: Sequence[str]) -> None:
+    """In place, since jobs may run from it, and the other nodes have it under this name."""
+    must_log("pip cannot be restored", [PYTHON, "-m", "venv", venv])
+    due = {name: checksum for name, checksum in wheels.items() if contents.canonical(name.split("-")[0]) in damaged}
+    _install(recipe, venv, due, ", ".join(damaged))
+
+
 def stage(recipe: Recipe, wheels: Mapping[str, str]) -> dict[str, Any]:
     pins = pins_of(dict(wheels))
     venv = recipe.environment(pins)
+    described = {"recipe": recipe.key, "path": venv, "pins": pins, **({} if recipe.has_horovod else {"horovod": False})}
     if not os.path.exists(f"{venv}/{_READY}"):
         fill(recipe, wheels)
-        _install(
-            recipe,
-            venv,
-            {name: checksum for name, checksum in wheels.items() if name.startswith("horovod-")},
-            "Horovod",
-        )
-        announce("compiling the packages to bytecode")
-        must_log("The packages cannot be compiled", [f"{venv}/bin/python", "-W", "ignore", "-c", _COMPILE])
-        announce("checking that Horovod can be imported")
-        for_mpi = mpi_prefix.environment(prefix) if (prefix := recipe.target["mpi_prefix"]) else {}
-        imports = [f"{venv}/bin/python", "-c", _IMPORTS[recipe.framework]]
-        must_log("The new environment does not work", imports, for_mpi)
-        announce("writing the environment to disk")
-        # After a power cut, the ready mark must not exist without the files.
-        must_log("The environment cannot be written", ["sync", "--file-system", venv])
-        guard.write(f"{venv}/{_READY}", "")
-    return {"environment": {"recipe": recipe.key, "path": venv, "pins": pins}}
+        if horovod := {name: checksum for name, checksum in wheels.items() if name.startswith("horovod-")}:
+            _install(recipe, venv, horovod, "Horovod")
+    elif damaged := contents.damaged(described):
+        _mend(recipe, venv, wheels, damaged)
+    else:
+        return {"environment": described}
+    announce("compiling the packages to bytecode")
+    must_log("The packages cannot be compiled", [f"{venv}/bin/python", "-W", "ignore", "-c", _COMPILE])
+    verify(recipe, venv)
+    announce("writing the environment to disk")
+    # After a power cut, the ready mark must not exist without the files.
+    must_log("The environment cannot be written", ["sync", "--file-system", venv])
+    guard.write(f"{venv}/{_READY}", "")
+    return {"environment": described}
 
 
 def _in_use() -> set[str]:
@@ -106,9 +113,41 @@ def _in_use() -> set[str]:
     return {path for text in texts for path in re.findall(rf"{paths.ENVIRONMENTS}/[\w-]+", text)}
 
 
-def _python(path: str, venv: str) -> Entry:
-    script = f'#!/bin/sh\n# Written by ringup.cluster.\nexec {venv}/bin/python "$@"\n'
+def _starter(path: str, program: str) -> Entry:
+    script = f'{_STARTER}{shlex.quote(program)} "$@"\n'
     return Entry(path, content=script, mode="0755", program=True)
+
+
+def _horovodrun(path: str, is_wanted: bool) -> Entry:
+    return Entry(path, link="mpirun") if is_wanted else Entry(path, absent=True, program=True)
+
+
+def _programs(environments: Mapping[str, dict[str, Any]], default: str) -> list[Entry]:
+    """All that a job finds of the environments on its PATH. Where two have one name, the default's wins."""
+    starters = {}
+    for name in sorted(environments, key=lambda name: name == default):
+        venv = environments[name]["path"]
+        starters.update({f"{paths.JOB_BIN}/{one}": f"{venv}/bin/{one}" for one in contents.programs(venv)})
+        for path in (f"{paths.JOB_BIN}/python", f"{paths.JOB_BIN}/python-{name}", f"{paths.OPT}/{name}/python"):
+            starters[path] = f"{venv}/bin/python"
+    others = sorted(set(glob.glob(f"{paths.JOB_BIN}/*")) - set(starters))
+    stale = [path for path in others if files.peek(path).startswith(f"{_STARTER}{paths.ENVIRONMENTS}/")]
+    return [
+        *(_starter(path, program) for path, program in starters.items()),
+        *(Entry(path, absent=True, program=True) for path in stale),
+    ]
+
+
+def _launchers(environments: Mapping[str, dict[str, Any]], default: str) -> list[Entry]:
+    has_horovod = {name: one.get("horovod", True) for name, one in environments.items()}
+    entries = [_horovodrun(f"{paths.JOB_BIN}/horovodrun-{name}", has) for name, has in has_horovod.items()]
+    ours, link = f"{paths.JOB_BIN}/horovodrun", f"{paths.LOCAL_BIN}/horovodrun"
+    entries.append(_horovodrun(ours, has_horovod[default]))
+    if has_horovod[default] and not os.path.lexists(link):
+        entries.append(Entry(link, link=ours))
+    elif not has_horovod[default] and os.path.islink(link) and os.readlink(link) == ours:
+        entries.append(Entry(link, absent=True, program=True))
+    return entries
 
 
 def activate(staged: Mapping[str, dict[str, Any]], order: Sequence[str], check_mode: bool) -> list[config_files.Change]:
@@ -118,16 +157,7 @@ def activate(staged: Mapping[str, dict[str, Any]], order: Sequence[str], check_m
     if default is None:
         return []
     state = files.state_text(paths.FRAMEWORKS_FORMAT, default=default, environments=environments)
-    entries = [_python(f"{paths.JOB_BIN}/python", environments[default]["path"])]
-    for name, one in environments.items():
-        entries += [
-            _python(f"{paths.JOB_BIN}/python-{name}", one["path"]),
-            _python(f"{paths.OPT}/{name}/python", one["path"]),
-        ]
-        entries.append(Entry(f"{paths.JOB_BIN}/horovodrun-{name}", link="mpirun"))
-    entries.append(Entry(f"{paths.JOB_BIN}/horovodrun", link="mpirun"))
-    if not os.path.lexists(f"{paths.LOCAL_BIN}/horovodrun"):
-        entries.append(Entry(f"{paths.LOCAL_BIN}/horovodrun", link=f"{paths.JOB_BIN}/horovodrun"))
+    entries = [*_programs(environments, default), *_launchers(environments, default)]
     changes = config_files.apply([*entries, Entry(paths.FRAMEWORKS_STATE, content=state, program=True)], check_mode)
     if staged and not check_mode:
         keep = {one["path"] for one in environments.values()} | _in_use()

@@ -12,7 +12,7 @@ FOOTPRINT = Footprint(
     "frameworks",
     [
         Group(
-            "The frameworks' environments, a `python` for each, and the list of those in use",
+            "The frameworks' environments, what starts their programs, and the list of those in use",
             [
                 Folder(paths.ENVIRONMENTS, _BY_FRAMEWORK),
                 *(Folder(f"{paths.OPT}/{name}", EVERYTHING) for name in _FRAMEWORKS),

@@ -29,6 +29,7 @@ class Recipe:
     packages: list[str]
     index_url: str | None
     # What decides Horovod's binary, besides the framework: platform, MPI, CUDA, flags, source and patches.
+    # Without Horovod: only the platform and the GPUs.
     target: dict[str, str]
     build_variables: dict[str, str] = field(default_factory=dict)
     # Packages to install without their dependencies.
@@ -37,6 +38,15 @@ class Recipe:
     @classmethod
     def from_dict(cls, data: dict[str, Any]) -> Recipe:
         return cls(**{**data, "candidates": [Candidate(**one) for one in data["candidates"]]})
+
+    @property
+    def has_horovod(self) -> bool:
+        """It is no field of its own, so that the recipes in earlier releases' bundles keep their form."""
+        return "source" in self.target
+
+    @property
+    def summary(self) -> str:
+        return self.candidates[0].requirement + (" with Horovod" if self.has_horovod else "")
 
     @property
     def key(self) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._base import paths
-from ..._base.footprint import Block, File, Footprint, Group, Link
+from ..._base.footprint import EVERYTHING, Block, File, Folder, Footprint, Group, Link
 
 FOOTPRINT = Footprint(
     "openmpi",
@@ -16,6 +16,7 @@ FOOTPRINT = Footprint(
             "Links to the launcher, if the names are free",
             [Link(f"{paths.LOCAL_BIN}/mpirun", paths.JOB_BIN), Link(f"{paths.LOCAL_BIN}/mpiexec", paths.JOB_BIN)],
         ),
+        Group("What gives each rank the caller's Python", [Folder(paths.SAME_PYTHON, EVERYTHING, surveyed=True)]),
         Group("Job users' environment", [File(paths.PROFILE)]),
         Group(
             "Open MPI's parameter files, with one marked block each. All other lines stay",

@@ -10,7 +10,9 @@ MPI_HEADERS = ["libopenmpi-dev"]
 VERBS = ["rdma-core", "libibverbs1", "ibverbs-providers", "ibverbs-utils", "librdmacm1"]
 VIRTUAL_ENVIRONMENTS = ["python3-venv"]
 EXAMPLE_DATA = ["dataset-fashion-mnist"]
-BUILD_TOOLS = ["g++", "make", "cmake", "patch", "python3-dev"]
+COPYING = ["rsync"]
+COMPILERS = ["g++", "make", "python3-dev"]
+HOROVOD_BUILD = [*COMPILERS, "cmake", "patch"]
 CONTAINER_HOST = ["openssh-client"]
 CONTAINER_GPUS = ["nvidia-container-toolkit"]
 ENGINES = {"podman": ["podman", "crun"], "docker": ["docker.io"]}
@@ -22,5 +24,5 @@ MODULE_COMMAND = ["environment-modules"]
 # Those whose versions a survey reports. A missing one costs a visit, not a wrong result.
 SURVEYED = re.compile(
     r"openssh-|openmpi-|libopenmpi|rdma-core|libibverbs|ibverbs-|librdmacm|python3-venv|openjdk-|dataset-"
-    r"|nvidia-container-|podman$"
+    r"|nvidia-container-|(podman|rsync|g\+\+|make|python3-dev)$"
 )

@@ -19,6 +19,8 @@ from ..._plan.model import Changes, Node, Place, Plan, Request
 from ..component import Cluster, Component, Draft, Stage, Target
 from ..frameworks import plan as frameworks
 from ..gpu.present import gpu_ids
+from ..job_tools import zipapp
+from ..job_tools.plan import wanted
 from ..role_files import program
 from .model import ContainerPlan
 
@@ -84,10 +86,8 @@ def image(plan: Plan, node: Node) -> str:
         given.cuda_toolkit,
         given.nccl_version,
         given.mpi_prefix,
+        sorted({*wanted(given), *given.system_packages}),
     ]
-    # Only if there are any, so that the images of earlier releases keep their names.
-    if given.system_packages:
-        parts.append(sorted(given.system_packages))
     return given.container_image or f"localhost/ringup-job:{digest(*parts)}"
 
 
@@ -148,7 +148,10 @@ class Container(Component[ContainerPlan]):
         return changes.container.packages if changes.container else []
 
     def files(self, target: Target) -> list[Entry]:
-        return [program(paths.CONTAINER_RUN, "container", "ringup_run.py")] if target.changes.container else []
+        if not target.changes.container:
+            return []
+        way_in = program(paths.CONTAINER_RUN, "container", "ringup_run.py")
+        return [way_in, *zipapp.entries(target.survey.command_name_is_free)]
 
     def has_other_work(self, target: Target) -> bool:
         return target.changes.container is not None

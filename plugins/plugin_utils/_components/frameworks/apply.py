@@ -8,6 +8,7 @@ from typing import Any
 
 from ....module_utils._base.errors import done
 from ....module_utils._components.frameworks.recipe import Recipe
+from ..._diagnosis.findings import listing
 from ..._run import file_sync, transfers
 from ..._run.cache import Cache, Wheels
 from ..._run.run import CONTAINER_IN_USE, NODE_PLANS, SURVEYS, Run
@@ -43,23 +44,30 @@ def _fetch(task: Task, cache: Cache, recipe: Recipe, wheels: Wheels) -> None:
         cache.add(name, checksum, partial(task.fetch, f"{recipe.work}/wheels/{name}"))
 
 
-def _build(task: Task, one: FrameworkPlan) -> None:
+def _horovod(task: Task, cache: Cache, recipe: Recipe, wheels: Wheels) -> Wheels:
+    key = recipe.horovod_key(wheels)
+    horovod = cache.find(key)
+    if horovod is None:
+        task.call("packages", place="job", names=_plan(task.ringup, task.host).build_packages)
+        horovod = dict(_attend(task, "compile", recipe, wheels=wheels, patches=patches())["wheels"])
+        _fetch(task, cache, recipe, horovod)
+        cache.save(key, horovod)
+    return horovod
+
+
+def _build(task: Task, one: FrameworkPlan) -> bool:
+    """Returns whether the cache left anything to do."""
     run, recipe, cache = task.ringup, one.recipe, Cache(task.settings().cache_dir)
-    wheels = cache.find(recipe.key, one.pins)
+    wheels = cached = cache.find(recipe.key, one.pins)
     if wheels is None:
         wheels = dict(_attend(task, "download", recipe, pins=one.pins)["wheels"])
-        key = recipe.horovod_key(wheels)
-        horovod = cache.find(key)
-        if horovod is None:
-            task.call("packages", place="job", names=_plan(run, task.host).build_packages)
-            horovod = dict(_attend(task, "compile", recipe, wheels=wheels, patches=patches())["wheels"])
-            _fetch(task, cache, recipe, horovod)
-            cache.save(key, horovod)
+        horovod = _horovod(task, cache, recipe, wheels) if recipe.has_horovod else {}
         _fetch(task, cache, recipe, wheels)
         wheels.update(horovod)
         cache.save(recipe.key, wheels)
         run[_DOWNLOADERS].put(recipe.key, task.host)
     run[WHEELS].put(recipe.key, wheels)
+    return cached is None
 
 
 def _wheels(task: Task, one: FrameworkPlan) -> Wheels:
@@ -73,9 +81,8 @@ def _wheels(task: Task, one: FrameworkPlan) -> Wheels:
 def build(task: Task) -> Result:
     todo = [one for one in _plan(task.ringup, task.host).frameworks if one.builds]
     if not task.check_mode:
-        for one in todo:
-            _build(task, one)
-    return done([f"build {one.recipe.candidates[0].requirement} with Horovod" for one in todo])
+        todo = [one for one in todo if _build(task, one)]
+    return done([f"{'build' if one.recipe.has_horovod else 'download'} {one.recipe.summary}" for one in todo])
 
 
 def order(task: Task) -> Result:
@@ -93,9 +100,13 @@ def stage(task: Task) -> Result:
     todo, staged = _needed(task.ringup, task.host), task.ringup[_STAGED]
     if not task.check_mode:
         for one in todo:
+            if one.damaged:
+                task.say(f"{task.host}: {listing(one.damaged)} had been removed or changed by hand, and is put back.")
             environment = _attend(task, "stage", one.recipe, wheels=_wheels(task, one))["environment"]
             staged.put(task.host, {**(staged.get(task.host) or {}), one.recipe.framework: environment})
-    return done([f"install {one.recipe.candidates[0].requirement} with Horovod" for one in todo])
+    return done(
+        [f"install {listing(one.damaged)} again" if one.damaged else f"install {one.recipe.summary}" for one in todo]
+    )
 
 
 def _any_lagging(task: Task) -> bool:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from ....module_utils._components.frameworks.recipe import Recipe
 
@@ -15,6 +15,8 @@ class FrameworkPlan:
     needed: bool
     # This node downloads and compiles for its kind, as far as the controller's cache leaves anything to do.
     builds: bool
+    # Where it is needed only for this reason: the packages that are no longer whole.
+    damaged: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -59,13 +59,21 @@ def _kind_plans(
     # A node that joins later gets the versions that the others have, not today's.
     pins = Counter(have.values()).most_common(1)[0][0] if have else None
     needing = {name for name in installed if collects or pins is None or have.get(name) != pins}
-    builder = _builder(nodes, stack, gpus)
+    damaged = {name: one.damaged for name, one in installed.items() if one and one.damaged and name not in needing}
+    needing.update(damaged)
+    builder = _builder(nodes, stack, gpus if recipe.has_horovod else None)
     if needing and builder is None:
         evidence = "Horovod is to be built for GPUs, but no node of their kind in this run has the CUDA toolkit."
         fix = "Include a GPU node with ringup_cuda_toolkit, or set ringup_frameworks to []."
         raise RefusedError([error("horovod-build", sorted(needing), evidence, fix)])
     return {
-        node.name: FrameworkPlan(recipe, list(pins or ()), node.name in needing, bool(needing) and node is builder)
+        node.name: FrameworkPlan(
+            recipe=recipe,
+            pins=list(pins or ()),
+            needed=node.name in needing,
+            builds=bool(needing) and node is builder,
+            damaged=damaged.get(node.name, []),
+        )
         for node in nodes
     }
 
@@ -81,8 +89,8 @@ def _packages(node: Node) -> list[str]:
 
 def _tools(node: Node) -> list[str]:
     if node.settings.mpi_prefix:
-        return package_names.BUILD_TOOLS
-    return package_names.BUILD_TOOLS + package_names.MPI_HEADERS
+        return package_names.HOROVOD_BUILD
+    return package_names.HOROVOD_BUILD + package_names.MPI_HEADERS
 
 
 def node_plans(request: Request, stack: Stack, members: Sequence[Member]) -> dict[str, HorovodPlan]:

@@ -160,13 +160,13 @@ def recipe(framework: str, kind: Kind, gpus: Gpus | None, settings: Settings) ->
         candidates, alone = _tensorflow(kind, gpus, settings)
     target = {
         "platform": f"{kind.distribution} {kind.version} {kind.architecture}",
-        "mpi": kind.mpi,
-        "mpi_prefix": settings.mpi_prefix or "",
         "cuda": gpus.cuda if gpus else "",
         "capabilities": " ".join(sorted(gpus.capabilities, key=numbers)) if gpus else "",
-        "source": SOURCE,
-        "patches": digest(patches()),
     }
+    if not settings.horovod:
+        packages = sorted({"numpy", *extras, *settings.pip_packages})
+        return Recipe(framework, candidates, packages, settings.pip_index_url, target, alone=alone)
+    target.update(mpi=kind.mpi, mpi_prefix=settings.mpi_prefix or "", source=SOURCE, patches=digest(patches()))
     packages = sorted({*_COMMON, *extras, *settings.pip_packages})
     return Recipe(
         framework, candidates, packages, settings.pip_index_url, target, _variables(framework, kind, gpus), alone

@@ -180,6 +180,8 @@ class OpenMpi(Component[MpiPlan]):
             Entry(paths.LAUNCHER_STATE, content=json.dumps(plan.launcher, indent=4, sort_keys=True) + "\n"),
             program(f"{paths.JOB_BIN}/mpirun", "openmpi", "launcher.py"),
             Entry(f"{paths.JOB_BIN}/mpiexec", link="mpirun"),
+            program(f"{paths.SAME_PYTHON}/python", "openmpi", "same_python.sh"),
+            Entry(f"{paths.SAME_PYTHON}/python3", link="python"),
             Entry(paths.PROFILE, content=render("openmpi", "profile.sh.j2", users=target.plan.users, mpi=plan)),
             ROSTER,
             *(Entry(f"/usr/local/bin/{name}", link=f"{paths.JOB_BIN}/{name}") for name in plan.links),

@@ -1,0 +1,69 @@
+"""What a user's call of `ringup` leads to."""
+
+from __future__ import annotations
+
+import argparse
+import io
+import os
+import signal
+import sys
+
+from ...module_utils._base import paths
+from ...module_utils._base.errors import NodeError
+from . import arguments, cluster, container
+from .terminal import say
+
+# As argparse ends on a bad flag.
+REFUSED = 2
+
+
+def _inherited() -> dict[str, str]:
+    """The environment as it was handed to us, before Python added LC_CTYPE."""
+    with open("/proc/self/environ", "rb") as source:
+        return dict(os.fsdecode(entry).split("=", 1) for entry in source.read().split(b"\0") if b"=" in entry)
+
+
+def _dispatch(given: argparse.Namespace, env: dict[str, str]) -> int:
+    members = cluster.load()
+    if given.verb == "run":
+        from .run.launch import run
+
+        return run(members, arguments.order_of(given), env)
+    members.require_job_user()
+    if given.verb == "ps":
+        from .watch.ps import ps
+
+        return ps(members, given.json)
+    if given.verb == "logs":
+        from .watch.logs import logs
+
+        return logs(members, given.job, given.follow)
+    if given.verb == "stop":
+        from .watch.stop import stop
+
+        return stop(members, given.job)
+    from .copy import copy
+
+    return copy(members, given)
+
+
+def carry_out(words: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    try:
+        env = _inherited()
+        if words == [container.FROM_HOST]:
+            words, env = container.receive(env)
+        given = arguments.parse(words)
+        if os.path.exists(paths.CONTAINER_STATE):
+            return container.hand_over(words, env)
+        return _dispatch(given, env)
+    except BrokenPipeError:
+        # Python would try to flush once more.
+        os._exit(128 + signal.SIGPIPE)
+    except (NodeError, OSError) as error:
+        say(str(error))
+        return REFUSED
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT

@@ -1,0 +1,107 @@
+"""Which rank failed first. It need not be the first to exit: its peers notice the loss while it still shuts down."""
+
+from __future__ import annotations
+
+import re
+import signal
+from collections.abc import Sequence
+from typing import NamedTuple
+
+# What a rank says when another is gone, or silent.
+_CONSEQUENCE = re.compile(
+    r"closed by (remote )?peer|reset by peer|remote process exited|Horovod has been shut down"
+    r"|Timed out waiting|Watchdog caught collective operation timeout|communicator was aborted"
+    r"|DistNetworkError|DistStoreError|Rendezvous\w+Error|connectFullMesh failed|gloo/transport/\S+ (Read error|writev)"
+)
+# PyTorch puts this before each line of an uncaught exception.
+_RANK = re.compile(r"\[rank(\d+)\]: ?")
+_TRACEBACK = "Traceback (most recent call last):"
+_OF_TORCHRUN = re.compile(r"[\w.]*(ChildFailedError|SignalException)\b")
+_WORKER_KILLED = re.compile(r"failed \(exitcode: -(\d+)\) local_rank: (\d+)")
+_WHAT = re.compile(r"\s*what\(\):\s*(.+)")
+_COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
+
+
+class Ending(NamedTuple):
+    """How one process that mpirun started came to an end."""
+
+    rank: int
+    host: str
+    # Negative for a signal.
+    status: int
+    stderr: Sequence[str] = ()
+    stdout: Sequence[str] = ()
+
+
+class Failure(NamedTuple):
+    ending: Ending
+    # Under torchrun, the worker's own rank if its lines give it.
+    rank: int | None
+    error: str
+    # It only lost a peer.
+    follows: bool
+
+
+def _exceptions(lines: Sequence[str]) -> dict[int | None, str]:
+    """The last exception of each rank that is named in the lines, and under None that of the others."""
+    found: dict[int | None, str] = {}
+    in_traceback: set[int | None] = set()
+    for line in lines:
+        named = _RANK.match(line)
+        rank, text = (int(named[1]), line[named.end() :]) if named else (None, line)
+        if text.startswith(_TRACEBACK):
+            in_traceback.add(rank)
+        elif what := _WHAT.fullmatch(text):
+            found[rank] = what[1]
+        elif rank in in_traceback and re.match(r"[\w.]+(:|$)", text):
+            in_traceback.remove(rank)
+            if not _OF_TORCHRUN.match(text):
+                found[rank] = text
+    return found
+
+
+def signal_name(number: int) -> str:
+    return next((one.name for one in signal.Signals if one == number), f"signal {number}")
+
+
+def failure_of(ending: Ending) -> Failure:
+    stderr, stdout = ([_COLOUR.sub("", line) for line in lines] for lines in (ending.stderr, ending.stdout))
+    # An uncaught C++ exception, as from NCCL's watchdog, ends in SIGABRT. Any other signal is a cause of its own.
+    if ending.status < 0 and -ending.status != signal.SIGABRT:
+        return Failure(ending, None, "", follows=False)
+    for killed in filter(None, map(_WORKER_KILLED.search, stderr)):
+        if int(killed[1]) != signal.SIGABRT:
+            return Failure(ending, None, f"its local rank {killed[2]} got {signal_name(int(killed[1]))}", follows=False)
+    exceptions = _exceptions(stderr)
+    if len(exceptions) > 1:
+        exceptions.pop(None, None)
+    if not exceptions:
+        last = next((line.strip() for lines in (stderr, stdout) for line in reversed(lines) if line.strip()), "")
+        exceptions[None] = last
+    failures = [Failure(ending, rank, text, bool(_CONSEQUENCE.search(text))) for rank, text in exceptions.items()]
+    return min(failures, key=lambda one: one.follows)
+
+
+def _how(status: int) -> str:
+    if status == -signal.SIGKILL:
+        return "was killed by SIGKILL, as for lack of memory (`journalctl -k` there shows that)"
+    return f"was killed by {signal_name(-status)}" if status < 0 else f"failed with status {status}"
+
+
+def told(failure: Failure, finished: Sequence[Ending], per_node: bool) -> str:
+    """`finished` are the ranks that had ended with status 0 by then."""
+    ending = failure.ending
+    rank = failure.rank if per_node and failure.rank is not None else ending.rank
+    who = f"the command on {ending.host}" if per_node and failure.rank is None else f"rank {rank} on {ending.host}"
+    if not failure.follows:
+        return f"{who} {_how(ending.status)}{': ' if failure.error else '.'}{failure.error}"
+    lines = [f"{who} lost a peer, which says nothing against {ending.host}: {failure.error}"]
+    if finished:
+        lines.append(f"rank {finished[0].rank} on {finished[0].host} had left the job before, with status 0.")
+    else:
+        lines.append("No rank told of a cause of its own.")
+    return "\n".join(lines)
+
+
+def exit_status(status: int) -> int:
+    return status if status >= 0 else 128 - status

@@ -1,0 +1,132 @@
+"""`ringup run`."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import resource
+import signal
+from collections.abc import Mapping
+
+from ....module_utils._base import files, paths
+from ....module_utils._base.commands import SYSTEM_PATH
+from ....module_utils._base.errors import NodeError
+from .. import records
+from ..arguments import Order
+from ..cluster import Cluster, own_account
+from . import detach, ending, preparation, variables
+from .output import Output
+from .placement import Placement, in_scheduler, place
+from .ranks import Ranks
+
+# Under `ringup run`, each copy of these would start a job of its own, and might train alone without a word.
+_LAUNCHERS = {
+    "torchrun": "Add --per-node.",
+    "torch.distributed.run": "Add --per-node.",
+    "torch.distributed.launch": "Add --per-node.",
+    "accelerate launch": "Use `ringup run python SCRIPT`.",
+    "deepspeed": "Use `ringup run python SCRIPT`.",
+    "horovodrun": "Use `ringup run python SCRIPT`.",
+    "mpirun": "Leave it out.",
+    "mpiexec": "Leave it out.",
+}
+
+
+def refuse_a_second_launcher(order: Order) -> None:
+    program, *rest = order.command
+    names = [os.path.basename(program), " ".join([os.path.basename(program), *rest[:1]])]
+    if rest[:1] == ["-m"]:
+        names += rest[1:2]
+    for name in filter(_LAUNCHERS.__contains__, names):
+        if order.check and not (order.per_node and name.startswith("torch")):
+            raise NodeError(f"{name} starts ranks itself, so each copy would train apart. {_LAUNCHERS[name]}")
+
+
+def _raise_open_files() -> None:
+    """There is one connection for each rank."""
+    hard = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+    with contextlib.suppress(ValueError, OSError):
+        resource.setrlimit(resource.RLIMIT_NOFILE, (hard, hard))
+
+
+class _Launch:
+    def __init__(self, members: Cluster, order: Order, env: Mapping[str, str], placement: Placement) -> None:
+        self.order, self.placement, self.here = order, placement, members.here()
+        self.job, self.output = records.new_id(), Output()
+        self.may_log_in = own_account().pw_name in members.users
+        folders = files.read_state(paths.LAUNCHER_STATE, paths.LAUNCHER_FORMAT).get("folders", [])
+        self.env = variables.travelling(env, self.here, folders)
+        # An active conda environment may hold another mpirun.
+        self.mpirun_env = {**env, "PATH": ":".join([*folders, SYSTEM_PATH, *_scheduler_folders(env)])}
+        self.has_visible_devices = "CUDA_VISIBLE_DEVICES" in env and not in_scheduler(env)
+        self.release = detach.fork(self.job) if order.detach else None
+        self.ranks = Ranks(members, self.output, order.per_node)
+
+    def _slots(self) -> dict[str, int]:
+        """How many ranks each node is to hold in the end, in the order of the ranks."""
+        seats = [rank.seat for rank in self.ranks.joined]
+        if self.order.per_node:
+            return {one.node.hostname: self.placement.slots.get(one.node.hostname, one.node.slots) for one in seats}
+        return {one.node.hostname: one.local_size for one in seats}
+
+    def _keep_record(self, hosts: list[str]) -> None:
+        try:
+            self.output.record = records.Record(self.job, self.order.command, hosts)
+        except OSError as error:
+            fault = f"{self.here.hostname}: {records.folder_of(self.job)} cannot be written: {error.strerror}."
+            if self.order.detach:
+                raise NodeError(f"{fault} A detached job's output would be lost. Make room there.") from None
+            self.output.say(f"warning: {fault} The output is not kept for `ringup logs`.")
+
+    def _begin(self) -> None:
+        ranks, here = self.ranks, self.here.hostname
+        preparation.join(ranks, self.placement, self.may_log_in)
+        slots = self._slots()
+        port = preparation.check(ranks, self.order, self.env, here, slots, self.output)
+        self._keep_record(list(slots))
+        if self.has_visible_devices and list(slots) != [here]:
+            self.output.say(
+                f"warning: CUDA_VISIBLE_DEVICES holds only on {here}. For all nodes, use "
+                "`ringup run env CUDA_VISIBLE_DEVICES=... COMMAND`."
+            )
+        if self.release is not None and (warning := detach.logout_warning()):
+            self.output.say(f"warning: {warning}")
+        world = variables.World(self.job, list(slots), ranks.joined[0].seat.node.address, port)
+        for rank in ranks.joined:
+            whole_node = slots[rank.seat.node.hostname] if self.order.per_node else None
+            own = variables.place_of(rank.seat, world, whole_node)
+            ranks.send(rank, "start", command=self.order.command, folder=os.getcwd(), env=self.env, place=own)
+        if self.release is not None:
+            detach.release(self.release)
+
+    def run(self) -> int:
+        ranks, has_run = self.ranks, False
+        ranks.start(self.job, self.placement, self.mpirun_env)
+        try:
+            self._begin()
+            has_run = True
+            status, last_words = ending.Watch(ranks, self.output, self.order.per_node).until_the_end()
+            ending.stop(ranks, is_success=status == 0)
+        except preparation.CancelledError:
+            status, last_words = 128 + (ranks.signals or [signal.SIGINT])[0], "Nothing was started."
+        finally:
+            ranks.shows_mpirun &= has_run
+            leftovers = ending.clean_up(ranks, self.job, self.here.hostname, has_run, self.may_log_in)
+            self.output.show_open_lines()
+        for line in filter(None, (*leftovers, last_words)):
+            self.output.say(line)
+        if self.output.record:
+            self.output.record.close(status)
+        return status
+
+
+def _scheduler_folders(env: Mapping[str, str]) -> list[str]:
+    """mpirun starts its daemons with the scheduler's own programs, which may lie anywhere."""
+    return env.get("PATH", "").split(":") if in_scheduler(env) else []
+
+
+def run(members: Cluster, order: Order, env: Mapping[str, str]) -> int:
+    refuse_a_second_launcher(order)
+    placement = place(members, order, env)
+    _raise_open_files()
+    return _Launch(members, order, env, placement).run()

@@ -1,0 +1,71 @@
+"""What those who train need on each node: the command `ringup`, rsync for it, and compilers."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....module_utils._components.config_files import Entry
+from ....module_utils._components.job_tools.footprint import FOOTPRINT
+from ....module_utils._platform.debian import package_names
+from ..._diagnosis.findings import Finding, Severity, by_value
+from ..._plan.model import Changes, Node, Request
+from ..._settings.settings import Settings
+from ..component import Cluster, Component, Stage, Target
+from . import zipapp
+from .model import JobToolsPlan
+
+
+def wanted(settings: Settings) -> list[str]:
+    names = list(package_names.COPYING)
+    if settings.build_tools and (settings.frameworks or "build_tools" in settings.given):
+        names += package_names.COMPILERS
+        if not settings.mpi_prefix:
+            names += package_names.MPI_HEADERS
+    return names
+
+
+def _out_of_reach(request: Request, node: Node) -> list[str]:
+    """A bundle or an image from before these tools were installed must go on serving."""
+    missing = [name for name in wanted(node.settings) if name not in node.survey.packages]
+    if node.survey.image_path:
+        return missing
+    return [name for name in missing if request.bundled is not None and name not in request.bundled]
+
+
+def _remark(request: Request, lacking: list[str], hosts: list[str]) -> Finding:
+    compiles = any(name not in package_names.COPYING for name in lacking)
+    uses = ["`mpicc` and `torch.compile`"] if compiles else []
+    if set(lacking) & set(package_names.COPYING):
+        uses.append("`ringup push` and `pull`")
+    severity: Severity = "warning" if compiles and "build_tools" in request.settings.given else "info"
+    if request.bundled is None:
+        kind, holder, fix = "container", "image", "Add them to the image."
+    else:
+        kind, holder, fix = "bundle", "bundle", "Make the bundle anew with ringup.cluster.bundle."
+    evidence = f"The {holder} lacks {', '.join(lacking)}, so {', and '.join(uses)} do not work."
+    return Finding(kind, severity, hosts, evidence, fix)
+
+
+class JobTools(Component[JobToolsPlan]):
+    name, stage, footprint = "job_tools", Stage.APPLY, FOOTPRINT
+
+    def plan(self, cluster: Cluster) -> dict[str, JobToolsPlan]:
+        plans = {}
+        for node in cluster.request.nodes:
+            left_out = _out_of_reach(cluster.request, node)
+            plans[node.name] = JobToolsPlan([name for name in wanted(node.settings) if name not in left_out])
+        return plans
+
+    def remarks(self, cluster: Cluster) -> Iterator[Finding]:
+        request = cluster.request
+        for lacking, hosts in by_value(
+            (node.name, " ".join(_out_of_reach(request, node))) for node in request.nodes
+        ).items():
+            if lacking:
+                yield _remark(request, lacking.split(), hosts)
+
+    def packages(self, changes: Changes) -> list[str]:
+        return changes.job_tools.packages
+
+    def files(self, target: Target) -> list[Entry]:
+        return zipapp.entries(target.survey.command_name_is_free)
