@@ -16,7 +16,7 @@ options:
   step:
     description: What to do. The action of this name takes V(build), V(order), V(stage) and V(activate).
     type: str
-    choices: [download, compile, stage, activate]
+    choices: [download, compile, bytecode, stage, activate]
     required: true
   recipe:
     description: What the environment is made from.
@@ -88,6 +88,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     long_steps: dict[str, background.Work] = {
         "download": lambda: build.download(recipe, given["pins"]),
         "compile": lambda: build.compile_horovod(recipe, given["wheels"], given["patches"]),
+        "bytecode": lambda: environment.pack_bytecode(recipe, given["wheels"]),
         "stage": lambda: environment.stage(recipe, given["wheels"]),
     }
     return background.attend(f"{recipe.work}/{step}", long_steps[step], given["first"])
@@ -98,7 +99,7 @@ def main() -> None:
         argument_spec={
             "step": {
                 "type": "str",
-                "choices": ["download", "compile", "stage", "activate"],
+                "choices": ["download", "compile", "bytecode", "stage", "activate"],
                 "required": True,
             },
             "recipe": {"type": "dict"},

@@ -11,10 +11,13 @@ import sys
 import pytest
 from support.lab import ROOT
 
+from plugins.plugin_utils._components.job_tools import zipapp
+
 MODULES = {".".join(path.relative_to(ROOT).with_suffix("").parts): path for path in ROOT.glob("plugins/**/*.py")}
 NODE, CONTROLLER = "plugins.module_utils", "plugins.plugin_utils"
-# Checks, signatures and findings.
-SHARED = (f"{NODE}._checks", f"{CONTROLLER}._checks", f"{CONTROLLER}._diagnosis")
+COMMAND = f"{CONTROLLER}._command"
+# Checks, signatures, findings, and the command that is built from them.
+SHARED = (f"{NODE}._checks", f"{CONTROLLER}._checks", f"{CONTROLLER}._diagnosis", COMMAND)
 
 
 @functools.cache
@@ -78,6 +81,10 @@ def test_on_the_controller_only_one_private_package_imports_ansible():
     importers = [name for name in under(CONTROLLER) if any(re.match(r"ansible\b", one) for one in imports(name))]
     assert importers
     assert [name for name in importers if not name.startswith(f"{CONTROLLER}._ansible.")] == []
+
+
+def test_the_commands_archive_holds_just_what_it_imports():
+    assert {MODULES[name] for name in reached_from(under(COMMAND)) if name in MODULES} == set(zipapp.sources())
 
 
 def test_base_imports_no_other_package():

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from support import squid
+from support.jobs import DDP, User, assert_one_world, by_rank
 from support.lab import NAMES, podman
 
 MEMBERS = {"ringup_hosts": ",".join(NAMES)}
@@ -63,6 +64,29 @@ def test_one_command_runs_a_job(lab, user):
     assert lab.node1.sh("ringup-run printenv https_proxy", user) == f"http://{squid.PLACE}"
 
 
+def test_ringup_on_the_host_runs_watches_and_stops_jobs_in_the_containers(lab):
+    admin = User(lab, "admin")
+    assert_one_world(admin.sh(f"ringup run --per-node torchrun {DDP}"))
+    script = "mkdir work; cd work; echo 'echo $NCCL_DEBUG $PWD; command -v mpicc' > a.sh"
+    said = by_rank(admin.sh(f"{script}; NCCL_DEBUG=INFO ringup run --push sh a.sh"))
+    assert said == [["INFO /home/admin/work", "/usr/bin/mpicc"]] * 3
+    assert "/tmp/srv is not in the job container" in admin.refused("mkdir -p /tmp/srv; cd /tmp/srv; ringup run true")
+    job = admin.sh("ringup run --detach sh -c 'echo begun; sleep 300'")
+    assert [(one["id"], list(one["nodes"])) for one in admin.ps(lab.node2)["jobs"]] == [(job, NAMES)]
+    admin.sh("ringup stop", lab.node3)
+    assert by_rank(admin.sh("ringup logs", lab.node2)) == [["begun"]] * 3
+
+
+@pytest.mark.parametrize(("signal", "status"), [("TERM", 143), ("KILL", 137)])
+def test_ending_ringup_on_the_host_ends_its_job(lab, signal, status):
+    admin = User(lab, "admin")
+    pid = admin.start("ringup run sh -c 'echo begun; sleep 300'", "begun")
+    admin.sh(f"kill -{signal} {pid}")
+    assert admin.finish()[0] == status
+    for node in lab.nodes:
+        node.wait_for("! pgrep -f 'sleep [3]00'", 10)
+
+
 def test_jobs_have_their_limits_and_shared_memory(lab):
     most = lab.node1.sh("awk '/open files/ {print $5}' /proc/1/limits")
     assert lab.node1.sh("ringup-run mpirun sh -c 'ulimit -Sn'").split() == [most] * 3
@@ -106,4 +130,7 @@ def test_remove_takes_the_container_its_image_and_the_proxy(lab, site):
     site().passed()
     lab.play("remove", **MEMBERS).ended()
     assert lab.node2.sh("podman ps --all --quiet; podman images --format '{{.Repository}}'") == "localhost/ready"
+    # A user's own data, which remove leaves.
+    for node in lab.nodes:
+        node.sh("rm -rf /home/admin/.local/state/ringup")
     lab.assert_remove_leaves_no_trace(**MEMBERS)

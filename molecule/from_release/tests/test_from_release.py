@@ -6,6 +6,7 @@ import shutil
 from dataclasses import dataclass
 
 import pytest
+from support.jobs import DDP, assert_one_world
 from support.lab import NAMES, ranks_said
 from support.release import ReleasedLab, unpack
 
@@ -48,7 +49,7 @@ def files_in(folder):
 
 def assert_nothing_was_built(lab, played):
     assert re.findall(r".*pytorch, (?:download|compile),.*", played.output) == []
-    assert [node.name for node in lab.nodes if node.host.exists("g++")] == []
+    assert [node.name for node in lab.nodes if node.host.exists("cmake")] == []
 
 
 @pytest.fixture(scope="module")
@@ -117,6 +118,12 @@ def test_the_job_user_still_trains(lab, released, launcher):
     assert sorted(lab.node3.sh("mpiexec hostname", "alice").split()) == NAMES
 
 
+def test_the_releases_environment_serves_the_command(lab, released):
+    assert_one_world(lab.node2.sh(f"ringup run --per-node torchrun {DDP}", "alice"))
+    # A user's own data, which remove would leave.
+    lab.node2.sh("rm -r .local", "alice")
+
+
 def test_a_second_site_changes_nothing(today):
     assert set(today("site").trained().changed.values()) == {0}
 
@@ -164,3 +171,5 @@ def test_the_releases_bundle_provisions_nodes_with_no_way_out(lab, released, bun
         played = today("site", ringup_bundle=str(bundle), ringup_cache_dir="far-cache").trained()
     assert_nothing_was_built(lab, played)
     assert lab.node2.sh(PREFIX, "alice") == released.prefix
+    assert "The bundle lacks rsync, g++" in played.finding("bundle")["evidence"]
+    assert_one_world(lab.node2.sh(f"ringup run python {DDP}", "alice"))

@@ -5,6 +5,7 @@ import re
 import time
 
 import pytest
+from support.jobs import DDP
 from support.lab import NAMES, ranks_said
 
 SAY = "sh -c 'echo rank $OMPI_COMM_WORLD_RANK: $(hostname) $RINGUP_GPU $CUDA_VISIBLE_DEVICES $(ulimit -n); sleep %d'"
@@ -114,6 +115,28 @@ def test_an_ordinary_users_horovod_job(lab):
     hosts, devices, weights = zip(*ranks(lab, job, 6), strict=True)
     assert (len(set(zip(hosts, devices, strict=True))), len(set(weights))) == (6, 1)
     eventually(lambda: set(re.findall(r"hostname +(\S+)", lab.node1.attempt(f"qacct -j {job}").stdout)) == set(NAMES))
+
+
+@pytest.mark.parametrize("launcher", ["python", "--per-node torchrun"])
+def test_ringup_run_takes_what_the_queue_granted(lab, launcher):
+    job = submit(lab, "gpufull 4", f"module load horovod\nringup run {launcher} {DDP}")
+    hosts = eventually(
+        lambda: len(said := re.findall(r"rank \d of 4 on (\w+)", output(lab, job))) == 4 and said,
+        120,
+        lambda: output(lab, job),
+    )
+    assert sorted(collections.Counter(hosts).values()) == [2, 2]
+    assert len(set(re.findall(r"weights (\w+)", output(lab, job)))) == 1
+    drained(lab)
+
+
+def test_ringup_runs_ranks_get_their_devices_and_end_on_qdel(lab):
+    job = submit(lab, "gpu 6", f"ringup run {SAY % 600}")
+    assert {(host, own) for host, own, *_ in ranks(lab, job, 6)} == {(name, one) for name in NAMES for one in "01"}
+    assert re.search(r"carol +ringup +\S+ +6 ", lab.node1.sh("ringup ps"))
+    lab.node1.sh(f"qdel {job}", "carol")
+    drained(lab)
+    eventually(lambda: not any(node.attempt("pgrep -u carol").stdout for node in lab.nodes), 30)
 
 
 def test_a_silent_daemon_is_no_full_queue(lab, site):

@@ -6,6 +6,7 @@ import subprocess
 import threading
 
 import pytest
+from support.jobs import DDP, User, assert_one_world
 from support.lab import NAMES, address, podman, ranks_said
 
 EXAMPLES = "/opt/ringup/examples"
@@ -65,7 +66,7 @@ def test_one_node_compiles_although_its_connection_drops(lab, site, cache):
     assert ("2 more nodes got" in played.output, "from the controller" in played.output) == (True, False)
     progress = re.findall(r"node1: pytorch, \d+ s: (.*)", played.output)
     assert any(re.match(r"compiling Horovod: \[ *\d+%\]", line) for line in progress), progress
-    assert [node.host.exists("g++") for node in lab.nodes] == [True, False, False]
+    assert [node.host.exists("cmake") for node in lab.nodes] == [True, False, False]
 
 
 def test_a_second_run_changes_nothing_visits_a_worker_few_times_and_prints_little(lab, cache):
@@ -99,6 +100,42 @@ def test_a_plain_launch_takes_every_host_and_only_the_cluster_network(lab, launc
     assert list(hosts) == NAMES
     assert {peer for some in peers for peer in some} == {address(name) for name in NAMES}
     assert (nccl, gloo) == ((None,) * 3, ("eth1", "eth1", "fabric0"))
+
+
+def test_ddp_through_ringup_run_and_through_torchrun(lab):
+    assert_one_world(lab.node2.sh(f"ringup run python {DDP}"))
+    assert_one_world(lab.node1.sh(f"ringup run --per-node torchrun {DDP}"))
+
+
+def test_ringup_run_serves_horovod_too(lab):
+    size = "import horovod.torch as hvd; hvd.init(); print(hvd.size())"
+    assert sorted(lab.node1.sh(f"ringup run python -c '{size}'").splitlines()) == [f"[rank {n}] 3" for n in range(3)]
+
+
+@pytest.mark.parametrize("signal", ["TERM", pytest.param("KILL", marks=pytest.mark.slow)])
+def test_horovodruns_job_is_listed_and_ends_with_it(lab, signal):
+    root = User(lab, "root")
+    pid = root.start("horovodrun -np 3 python -uc 'import time; print(1234); time.sleep(300)'", ":1234")
+    assert [(one["launcher"], one["nodes"]) for one in root.ps()["jobs"]] == [("horovodrun", dict.fromkeys(NAMES, 1))]
+    root.sh(f"kill -{signal} {pid}")
+    for node in lab.nodes:
+        node.wait_for("! pgrep -f 'time[.]sleep'", 15)
+    lab.assert_nothing_left()
+
+
+def test_horovodrun_says_that_it_has_no_gloo(lab):
+    done = lab.node1.attempt("horovodrun -np 3 --gloo python -V")
+    assert (done.rc, "this build of Horovod has none" in done.stderr, "install" in done.stderr) == (1, True, False)
+    assert lab.node1.sh("horovodrun -np 1 echo --gloo").endswith(":--gloo")
+
+
+@pytest.mark.slow
+def test_horovodrun_does_not_mix_a_venv_with_other_interpreters(lab):
+    active = "python3 -m venv --without-pip /tmp/venv; . /tmp/venv/bin/activate; horovodrun -np 3"
+    prefix = "-c 'import sys; print(sys.prefix)'"
+    assert len({line.partition(":")[2] for line in lab.node1.sh(f"{active} python {prefix}").splitlines()}) == 1
+    done = lab.node1.attempt(f"{active} python3 {prefix}")
+    assert (done.rc != 0, "/tmp/venv/bin/python3 is missing" in done.stderr) == (True, True)
 
 
 @pytest.mark.parametrize("ranks", [pytest.param(1, marks=pytest.mark.slow), 3])
@@ -148,5 +185,5 @@ def test_a_rebuilt_node_is_served_from_the_cache(lab, site):
     podman("rm", "--force", "--time=0", lab.node1.container)
     played = site().passed()
     lab.node1.connect()
-    assert not lab.node1.host.exists("g++")
+    assert not lab.node1.host.exists("cmake")
     assert (played.changed["node1"] > 0, "download," in played.output) == (True, False)

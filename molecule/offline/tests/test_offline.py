@@ -53,7 +53,7 @@ def test_nodes_with_no_way_out_end_in_training(lab, site):
     assert lab.node1.attempt("apt-get update --error-on=any -o Acquire::Retries=0").rc != 0
     played = site().trained()
     print(played.seconds, re.findall(r".*(?:sending|more nodes).*", played.output))
-    assert not any(node.host.exists("g++") for node in lab.nodes)
+    assert [(node.host.exists("cmake"), node.host.exists("mpicc")) for node in lab.nodes] == [(False, True)] * 3
     assert "2 more nodes got" in played.output
     lab.assert_nothing_left()
 

@@ -34,7 +34,6 @@ def test_a_version_that_cannot_be_had(site):
 
 @pytest.mark.usefixtures("_old_environment_stays")
 def test_a_failed_compile_shows_the_first_error(lab, site, tmp_path):
-    lab.node1.install("g++")
     header = lab.node1.sh("echo /usr/include/c++/*/queue")
     with lab.node1.broken(f"sed -i.good '1i #error no queue today' {header}", f"mv {header}.good {header}"):
         played = site("--tags=horovod", ringup_pip_packages=["six"], ringup_cache_dir=str(tmp_path))

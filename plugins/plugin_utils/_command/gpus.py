@@ -32,7 +32,7 @@ def _owner(pid: str) -> str | None:
         return None
 
 
-def describe(table: str, programs: str, desktops: set[str]) -> list[dict[str, Any]]:
+def describe(table: str, programs: str) -> list[dict[str, Any]]:
     """From the answers to `_QUERIES`."""
     rows = [fields for line in table.splitlines() if len(fields := line.split(", ")) == 3]
     users = [line.partition(", ") for line in programs.splitlines()]
@@ -47,7 +47,7 @@ def describe(table: str, programs: str, desktops: set[str]) -> list[dict[str, An
                 {"pid": int(pid), "user": _owner(pid)} for on, _, pid in users if on == uuid and pid.isdigit()
             ],
         }
-        for index, ((uuid, _, used), gpu) in enumerate(zip(rows, parse_gpus(table, programs, desktops)))
+        for index, ((uuid, _, used), gpu) in enumerate(zip(rows, parse_gpus(table, programs)))
     ]
 
 
@@ -62,7 +62,7 @@ def gpus(seconds: float = _SECONDS) -> list[dict[str, Any]]:
     table, programs = (told[one] for one in _QUERIES)
     if not table.ok:
         raise NodeError(f"nvidia-smi says: {tail(table.stdout + table.stderr, 1)}")
-    return describe(table.stdout, programs.stdout if programs.ok else "", set())
+    return describe(table.stdout, programs.stdout if programs.ok else "")
 
 
 def in_use(visible: str | None) -> list[dict[str, Any]]:

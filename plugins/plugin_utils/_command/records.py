@@ -65,8 +65,9 @@ def launched_here() -> list[dict[str, Any]]:
 
 def prune() -> None:
     size = 0
-    ended = [one["id"] for one in reversed(launched_here()) if not is_running(one["id"])]
-    for age, job in enumerate(ended):
+    # By their ends, so that a job of many days outlasts the short ones beside it.
+    by_end = sorted(launched_here(), key=lambda one: one.get("ended", one["started"]), reverse=True)
+    for age, job in enumerate(one["id"] for one in by_end if not is_running(one["id"])):
         with contextlib.suppress(OSError):
             size += os.path.getsize(f"{folder_of(job)}/output")
         if age >= MOST_JOBS or (age and size > MOST_BYTES):
@@ -88,6 +89,8 @@ class Record:
 
     def close(self, status: int) -> None:
         with contextlib.suppress(OSError):
-            files.write_state(f"{self._folder}/job.json", paths.JOB_FORMAT, **self._state, status=status)
+            files.write_state(
+                f"{self._folder}/job.json", paths.JOB_FORMAT, **self._state, status=status, ended=time.time()
+            )
         self.output.close()
         prune()

@@ -13,20 +13,16 @@ from ..._base import files, paths
 from ..._base.background import announce
 from ..._base.errors import NodeError
 from ..._base.ports import process_ids
-from ..._transfer.cargo import Cargo
+from ..._transfer.cargo import Cargo, sha256
 from .. import config_files, guard
 from ..config_files import Entry
-from . import contents
+from . import bytecode, contents
 from .recipe import Recipe, pins_of
 from .tools import PYTHON, must_log, pip
 from .verification import verify
 
 # With Keras 3, training can end without an error while the ranks' weights differ.
 _LEGACY_KERAS = "import os; os.environ.setdefault('TF_USE_LEGACY_KERAS', '1')\n"
-# Job users cannot write bytecode here. Some packages ship files that do not compile, so failures pass.
-# The packages' own tests are a fifth of the source, and no job imports them.
-_COMPILE = """import compileall, re, sys
-compileall.compile_dir(sys.prefix + "/lib", rx=re.compile("/tests/"), quiet=2, workers=0)"""
 _FILLED, _READY = ".ringup-filled", ".ringup-ready"
 _STARTER = "#!/bin/sh\n# Written by ringup.cluster.\nexec "
 
@@ -85,7 +81,20 @@ def _mend(recipe: Recipe, venv: str, wheels: Mapping[str, str], damaged: Sequenc
     _install(recipe, venv, due, ", ".join(damaged))
 
 
-def stage(recipe: Recipe, wheels: Mapping[str, str]) -> dict[str, Any]:
+def pack_bytecode(recipe: Recipe, wheels: Mapping[str, str]) -> dict[str, Any]:
+    """Nothing is packed of an environment that has been in use, since someone may have edited it."""
+    venv, archive = recipe.environment(pins_of(dict(wheels))), f"{recipe.work}/wheels/{bytecode.ARCHIVE}"
+    if os.path.exists(f"{venv}/{_READY}"):
+        return {"wheels": {}}
+    fill(recipe, wheels)
+    bytecode.compile_all(venv)
+    bytecode.pack(venv, archive)
+    return {"wheels": {bytecode.ARCHIVE: sha256(archive)}}
+
+
+def stage(recipe: Recipe, cargo: Mapping[str, str]) -> dict[str, Any]:
+    """`cargo` holds the wheels, and their bytecode if the cache has it."""
+    wheels = {name: checksum for name, checksum in cargo.items() if name != bytecode.ARCHIVE}
     pins = pins_of(dict(wheels))
     venv = recipe.environment(pins)
     described = {"recipe": recipe.key, "path": venv, "pins": pins, **({} if recipe.has_horovod else {"horovod": False})}
@@ -93,12 +102,13 @@ def stage(recipe: Recipe, wheels: Mapping[str, str]) -> dict[str, Any]:
         fill(recipe, wheels)
         if horovod := {name: checksum for name, checksum in wheels.items() if name.startswith("horovod-")}:
             _install(recipe, venv, horovod, "Horovod")
+        for archive in _checked(recipe, {name: cargo[name] for name in cargo.keys() - wheels.keys()}):
+            bytecode.unpack(archive, venv)
     elif damaged := contents.damaged(described):
         _mend(recipe, venv, wheels, damaged)
     else:
         return {"environment": described}
-    announce("compiling the packages to bytecode")
-    must_log("The packages cannot be compiled", [f"{venv}/bin/python", "-W", "ignore", "-c", _COMPILE])
+    bytecode.compile_all(venv)
     verify(recipe, venv)
     announce("writing the environment to disk")
     # After a power cut, the ready mark must not exist without the files.

@@ -61,6 +61,9 @@ class Recipe:
         inputs = {name: checksum for name, checksum in wheels.items() if name.startswith(compiled_against)}
         return digest(self.framework, inputs, self.target, self.build_variables)
 
+    def bytecode_key(self, wheels: dict[str, str]) -> str:
+        return digest("bytecode", self.key, wheels)
+
     def environment(self, pins: list[str]) -> str:
         return f"{paths.ENVIRONMENTS}/{self.framework}-{digest(self.key, pins)}"
 

@@ -18,8 +18,9 @@ from .model import FrameworkPlan, HorovodPlan
 from .plan import activation_is_due
 from .recipes import patches
 
-# Both by the recipe's key.
+# These three by the recipe's key.
 WHEELS = Table("wheels", dict[str, str])
+_BYTECODE = Table("bytecode", dict[str, str])
 _DOWNLOADERS = Table("downloader", str)
 # A host's new environments, by framework, as the module describes them.
 _STAGED = Table("staged environments", dict[str, Any])
@@ -65,17 +66,22 @@ def _build(task: Task, one: FrameworkPlan) -> bool:
         _fetch(task, cache, recipe, wheels)
         wheels.update(horovod)
         cache.save(recipe.key, wheels)
+        if packed := dict(_attend(task, "bytecode", recipe, wheels=wheels)["wheels"]):
+            _fetch(task, cache, recipe, packed)
+            cache.save(recipe.bytecode_key(wheels), packed)
         run[_DOWNLOADERS].put(recipe.key, task.host)
     run[WHEELS].put(recipe.key, wheels)
+    run[_BYTECODE].put(recipe.key, cache.find(recipe.bytecode_key(wheels)) or {})
     return cached is None
 
 
 def _wheels(task: Task, one: FrameworkPlan) -> Wheels:
+    """With their bytecode, which a bundle and an earlier release's cache lack."""
     wheels = task.ringup[WHEELS].get(one.recipe.key) or Cache(task.settings().cache_dir).find(one.recipe.key, one.pins)
     if wheels is None:
         # The builder's own failure sets the exit status, and is the one cause to report.
         raise EndedError({"skipped": True, "msg": "The node that builds for this one has failed."})
-    return wheels
+    return {**wheels, **(task.ringup[_BYTECODE].get(one.recipe.key) or {})}
 
 
 def build(task: Task) -> Result:

@@ -14,11 +14,18 @@ from ..component import Cluster, Component, Stage, Target
 from . import zipapp
 from .model import JobToolsPlan
 
+_NEEDS = {
+    "`ringup push` and `pull`": package_names.COPYING,
+    "`mpicc`": ["g++", *package_names.MPI_HEADERS],
+    "`torch.compile`": package_names.COMPILERS,
+    "`python3 -m venv`": package_names.VIRTUAL_ENVIRONMENTS,
+}
+
 
 def wanted(settings: Settings) -> list[str]:
     names = list(package_names.COPYING)
     if settings.build_tools and (settings.frameworks or "build_tools" in settings.given):
-        names += package_names.COMPILERS
+        names += package_names.COMPILERS + package_names.VIRTUAL_ENVIRONMENTS
         if not settings.mpi_prefix:
             names += package_names.MPI_HEADERS
     return names
@@ -33,16 +40,14 @@ def _out_of_reach(request: Request, node: Node) -> list[str]:
 
 
 def _remark(request: Request, lacking: list[str], hosts: list[str]) -> Finding:
+    uses = [use for use, names in _NEEDS.items() if set(names) & set(lacking)]
     compiles = any(name not in package_names.COPYING for name in lacking)
-    uses = ["`mpicc` and `torch.compile`"] if compiles else []
-    if set(lacking) & set(package_names.COPYING):
-        uses.append("`ringup push` and `pull`")
     severity: Severity = "warning" if compiles and "build_tools" in request.settings.given else "info"
     if request.bundled is None:
         kind, holder, fix = "container", "image", "Add them to the image."
     else:
         kind, holder, fix = "bundle", "bundle", "Make the bundle anew with ringup.cluster.bundle."
-    evidence = f"The {holder} lacks {', '.join(lacking)}, so {', and '.join(uses)} do not work."
+    evidence = f"The {holder} lacks {', '.join(lacking)}, so these do not work: {', '.join(uses)}."
     return Finding(kind, severity, hosts, evidence, fix)
 
 

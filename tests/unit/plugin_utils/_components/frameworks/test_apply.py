@@ -14,6 +14,7 @@ from plugins.plugin_utils._run.task import EndedError
 from plugins.plugin_utils._run.transfers import AWAITED
 
 TORCH, HOROVOD = "torch-2.13.0-py3-none-any.whl", "horovod-0.28.1-py3-none-any.whl"
+BYTECODE = "bytecode.zip"
 OLD = {"pytorch": Environment("an earlier recipe", "/old", ["torch==2.12.0"])}
 NEW = {"pytorch": {"path": "/new"}}
 
@@ -25,11 +26,13 @@ def wheels(*names):
 def module(_, options):
     step = options.get("step")
     if step == "stage":
-        assert options["wheels"] == wheels(TORCH, HOROVOD)
+        assert options["wheels"] == wheels(
+            TORCH, *([HOROVOD] if "source" in options["recipe"]["target"] else []), BYTECODE
+        )
         return {"environment": NEW["pytorch"]}
     if step == "activate":
         return {"activated": options["staged"]}
-    return {"wheels": wheels(HOROVOD if step == "compile" else TORCH)}
+    return {"wheels": wheels({"compile": HOROVOD, "bytecode": BYTECODE}.get(step, TORCH))}
 
 
 def tasks(folder, variables=None, check_mode=False, **facts):
@@ -49,20 +52,25 @@ def play(hosts, *steps):
 def test_one_node_builds_and_all_install(tmp_path):
     builder, other = both = tasks(tmp_path)
     assert play(both) == [{"activated": NEW}] * 2
-    assert builder.calls == ["download", "packages", "compile", "stage", "activate"]
+    assert builder.calls == ["download", "packages", "compile", "bytecode", "stage", "activate"]
     assert other.calls == ["stage", "activate"]
     assert builder.ringup[AWAITED].names() == ["node1", "node2"]
 
 
 @pytest.mark.parametrize(
     ("variables", "calls"),
-    [({}, ["stage", "activate"]), ({"pip_packages": ["six"]}, ["download", "stage", "activate"])],
+    [({}, ["stage", "activate"]), ({"pip_packages": ["six"]}, ["download", "bytecode", "stage", "activate"])],
     ids=["another cluster", "another package"],
 )
 def test_the_cache_saves_compiling_again(tmp_path, variables, calls):
     play(tasks(tmp_path))
     play(again := tasks(tmp_path, variables))
     assert again[0].calls == calls
+
+
+def test_without_horovod_nothing_is_compiled(tmp_path):
+    play(both := tasks(tmp_path, {"horovod": False}))
+    assert both[0].calls == ["download", "bytecode", "stage", "activate"]
 
 
 def test_check_mode_tells_the_work_and_does_none(tmp_path):

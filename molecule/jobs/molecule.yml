@@ -1,0 +1,7 @@
+---
+# The command ringup with real training programs, on PyTorch without Horovod.
+ansible:
+  playbooks:
+    destroy: destroy.yml
+scenario:
+  test_sequence: [destroy, create, prepare, verify, destroy]
