@@ -60,6 +60,9 @@ benchmark: $(VENV)
 	python benchmarks/overhead.py
 	python benchmarks/lab_size.py
 	python benchmarks/install.py
+	python benchmarks/unpacking.py
+	python benchmarks/launch.py
+	python benchmarks/training_step.py
 
 docs: $(VENV)
 	python docs/generate.py

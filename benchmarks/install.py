@@ -1,6 +1,6 @@
-"""From three bare nodes to a trained Horovod step: site, with its cache empty and filled, against a shell script.
+"""From three bare nodes to a trained step: site, with and without its cache and Horovod, against a shell script.
 
-python benchmarks/install.py [--runs N]
+python benchmarks/install.py [--runs N] [--no-script] [--no-build-tools]
 
 The script has the collection's versions, patches and compiler flags. Its keys are in place before the clock starts.
 """
@@ -67,33 +67,41 @@ def by_hand(way: str) -> float:
         return time.perf_counter() - start
 
 
-def site(cache: Path) -> float:
+def site(cache: Path, horovod: bool, build_tools: bool) -> float:
+    """It ends with training under DDP, and under Horovod if that is wanted."""
     with lab(3) as nodes:
-        was_empty = not any(cache.iterdir())
-        seconds = nodes.play("site.yml", ringup_cache_dir=str(cache), ringup_example_data=False)
-        has_compiler = any(nodes.ask(name, "command -v g++ || true") for name in nodes.names)
-        if has_compiler != was_empty or "weights are equal" not in nodes.output:
-            sys.exit(f"{nodes.output}\nsite must train, and compile only with an empty cache.")
+        must_compile = horovod and not any(cache.iterdir())
+        given = {"ringup_horovod": horovod, "ringup_build_tools": build_tools, "ringup_example_data": False}
+        seconds = nodes.play("site.yml", None, False, ringup_cache_dir=str(cache), **given)
+        has_compiled = any(nodes.ask(name, "command -v cmake || true") for name in nodes.names)
+        if has_compiled != must_compile or nodes.output.count("weights are equal") != 1 + horovod:
+            sys.exit(f"{nodes.output}\nsite must train, and compile only Horovod, and only with an empty cache.")
         return seconds
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, default=3)
-    rounds = []
-    for _ in range(parser.parse_args().runs):
-        with tempfile.TemporaryDirectory() as cache:
-            times = {"floor": by_hand("once"), "manual": by_hand("everywhere")}
-            rounds.append({**times, "empty cache": site(Path(cache)), "filled cache": site(Path(cache))})
-        print(", ".join(f"{name} {seconds:.0f} s" for name, seconds in rounds[-1].items()), flush=True)
+    parser.add_argument("--no-script", action="store_true", help="time only site")
+    parser.add_argument("--no-build-tools", action="store_true", help="set ringup_build_tools to false")
+    options, rounds = parser.parse_args(), []
+    for _ in range(options.runs):
+        times = {} if options.no_script else {"floor": by_hand("once"), "manual": by_hand("everywhere")}
+        with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as other:
+            for way, folder in (("empty cache", cache), ("filled cache", cache), ("no Horovod", other)):
+                times[way] = site(Path(folder), way != "no Horovod", not options.no_build_tools)
+        rounds.append(times)
+        print(", ".join(f"{name} {seconds:.0f} s" for name, seconds in times.items()), flush=True)
     median = {name: statistics.median(times[name] for times in rounds) for name in rounds[0]}
     for slow, fast in (
         ("manual", "empty cache"),
         ("empty cache", "floor"),
         ("empty cache", "filled cache"),
+        ("empty cache", "no Horovod"),
     ):
-        ratio = median[slow] / median[fast]
-        print(f"{slow} {median[slow]:.0f} s / {fast} {median[fast]:.0f} s = {ratio:.2f}")
+        if slow in median and fast in median:
+            ratio = median[slow] / median[fast]
+            print(f"{slow} {median[slow]:.0f} s / {fast} {median[fast]:.0f} s = {ratio:.2f}")
 
 
 if __name__ == "__main__":

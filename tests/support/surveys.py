@@ -41,10 +41,10 @@ def node(number, variables=None, name=None, **facts):
     return Node(name or own, replace(survey, **facts), settings(own, **{"frameworks": [], **(variables or {})}))
 
 
-def plan(*nodes, members=None, mode=Mode.ROLE):
+def plan(*nodes, members=None, mode=Mode.ROLE, **more):
     """The plan, without the remark on hosts that have no GPU."""
     made = make_plan(
-        Request(mode, members or [one.name for one in nodes], list(nodes), nodes[0].settings, "controller/1")
+        Request(mode, members or [one.name for one in nodes], list(nodes), nodes[0].settings, "controller/1", **more)
     )
     return replace(made, findings=[one for one in made.findings if one.id != "no-gpu"])
 

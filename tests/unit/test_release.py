@@ -85,12 +85,12 @@ def test_a_released_cache_serves_a_new_cluster_a_rebuilt_node_and_another_packag
     assert cache.find(recipe.horovod_key(wheels)) == compiled
 
 
-def test_a_released_bundle_opens_whole_and_lacks_nothing(tmp_path):
+def test_a_released_bundle_opens_whole_and_is_enough_to_install(tmp_path):
     with tarfile.open(RELEASED / "bundle.tar") as packed:
         written = json.load(packed.extractfile("manifest.json"))
     cache, head = Cache(str(tmp_path)), node(1, PYTORCH)
     manifest = archive.read(RELEASED / "bundle.tar", cache)
-    assert list(contents.mismatches(manifest, plan(head), {"node1": head})) == []
+    assert list(contents.mismatches(manifest, plan(head, bundled=manifest.packages), {"node1": head})) == []
     # Each stand-in file holds its own name.
     names = [*written["repository"], *(name for wheels in written["wheels"].values() for name in wheels)]
     unpacked = contents_of(cache, manifest.repository | cache.find(todays_recipe().key))

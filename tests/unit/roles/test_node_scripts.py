@@ -1,6 +1,6 @@
 import pytest
 
-from roles.openmpi.files.launcher import job_environment, real_mpirun
+from roles.openmpi.files.launcher import job_environment, program_at, real_mpirun
 from roles.ssh.files.ssh_is_for_job import is_ansible, names_a_port
 
 SETTINGS = {"environment": {"HOSTFILE": "ours"}, "libdir": None, "folders": ["/ours"]}
@@ -11,6 +11,13 @@ SETTINGS = {"environment": {"HOSTFILE": "ours"}, "libdir": None, "folders": ["/o
 )
 def test_the_hostfile_yields_to_the_user_and_to_a_scheduler(env, expected):
     assert job_environment(SETTINGS, env, 1000).get("HOSTFILE") == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "at"), [("sh", 0), ("-np 2 --map-by env -H test sh", 6), ("-x A echo sh", 2), ("--version", 1)]
+)
+def test_the_program_is_told_from_flags_and_from_its_own_arguments(line, at):
+    assert program_at(line.split(), "/usr/bin:/bin") == at
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from ..._base import paths
-from ..._base.footprint import EVERYTHING, File, Folder, Footprint, Group, Mention, Unit
+from ..._base.footprint import EVERYTHING, File, Folder, Footprint, Group, Link, Mention, Unit
 
 FOOTPRINT = Footprint(
     "container",
@@ -18,6 +18,7 @@ FOOTPRINT = Footprint(
                 Unit(paths.CONTAINER_UNIT, custom_removal=True),
                 File(paths.CONTAINER_STATE),
                 File(paths.CONTAINER_RUN, custom_removal=True),
+                Link(paths.COMMAND_LINK, paths.JOB_BIN),
                 File(f"{paths.PYTHON_IN}*"),
             ],
         ),

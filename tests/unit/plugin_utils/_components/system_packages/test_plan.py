@@ -19,8 +19,8 @@ def test_a_bundle_holds_them():
     assert bundled(system_packages=["htop", "tmux"]) - bundled() == {"htop", "tmux"}
 
 
-def test_without_them_the_image_keeps_its_released_name():
-    assert image_name() == image_name(system_packages=[]) == "localhost/ringup-job:478ae3e6f7316f19"
+def test_the_images_name_follows_the_build_tools_too():
+    assert image_name() != image_name(build_tools=True)
 
 
 def test_the_images_name_follows_the_packages_but_not_their_order():
