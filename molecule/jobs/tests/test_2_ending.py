@@ -26,7 +26,7 @@ def pushed(alice):
         (f"{ENDLESS} kill", 137, "rank 2 on node3 was killed by SIGKILL"),
         (f"{ENDLESS} leave", 1, "rank 2 on node3 had left the job before, with status 0"),
         (f"{TORCHRUN} raise", 1, "rank 2 on node3 failed with status 1: ValueError: row 17 is damaged"),
-        (f"{TORCHRUN} kill", 1, "the command on node3 failed with status 1: its local rank 0 got SIGKILL"),
+        (f"{TORCHRUN} kill", 137, "rank 2 on node3 was killed by SIGKILL"),
         ("ringup run sh -c '[ $RANK != 1 ] || { echo bad >&2; exit 7; }; sleep 300'", 7, "rank 1 on node2 failed"),
     ],
 )
@@ -61,6 +61,14 @@ def test_ctrl_c_at_a_real_terminal_gives_the_ranks_time_to_save(lab, alice):
     keys = "until [ -e begun ]; do sleep 0.2; done; sleep 1; printf '\\003'; sleep 4"
     done = alice.attempt(f'{{ {keys}; }} | script -qec "exec {job}" /dev/null')
     assert (done.rc, done.stdout.count("saved")) == (130, 3), done.stdout
+    alice.assert_nothing_runs()
+
+
+def test_a_reader_that_has_stalled_does_not_keep_a_job_from_ending(lab, alice):
+    alice.start("{ ringup run sh -c 'echo begun >&2; sleep 1; yes'; echo ended $? >&2; } | tail -f /dev/null", "begun")
+    alice.sh("sleep 3; ringup stop")
+    lab.node1.wait_for("grep -q 'ended 143' /tmp/alice.out", 5)
+    alice.sh("kill $(cat /tmp/alice.pid)")
     alice.assert_nothing_runs()
 
 

@@ -40,6 +40,7 @@ def test_torch_compile_works_on_every_node(alice):
     [
         "/opt/ringup/bin/python -m pip uninstall --yes numpy",
         "rm -r /opt/ringup/envs/*/lib/*/site-packages/numpy/linalg",
+        "rm /opt/ringup/envs/*/lib/*/site-packages/numpy-*/RECORD",
     ],
 )
 def test_site_mends_a_package_that_was_removed_by_hand(lab, alice, site, removal):

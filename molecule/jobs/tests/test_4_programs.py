@@ -18,6 +18,7 @@ def test_torchrun_needs_no_flags_and_alone_is_still_one_node(alice):
     assert_one_world(train(alice, f"--per-node torchrun {DDP}"))
     assert_one_world(alice.sh(f"torchrun {DDP}"), ["node1"])
     assert "Add --per-node" in alice.refused(f"ringup run torchrun {DDP}")
+    assert "needs ringup run --per-node" in alice.attempt(f"ringup run sh -c 'torchrun {DDP}'").stderr
 
 
 def test_fsdp_resumes_twice_from_shards_on_unshared_disks(lab, alice):

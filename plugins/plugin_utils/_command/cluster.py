@@ -20,6 +20,7 @@ class Node(NamedTuple):
     interface: str
     # Zero for a member that has not entered the hostfile yet.
     slots: int
+    gpus: int = 0
 
 
 def own_hostname() -> str:
@@ -87,6 +88,7 @@ def load() -> Cluster:
             address=one["address"],
             interface=one["interface"],
             slots=slots.get(one["hostname"], 0),
+            gpus=len(one["gpus"]),
         )
         for one in roster["members"]
     ]

@@ -81,7 +81,7 @@ class Record:
         self._folder = folder_of(job)
         self._state = {"id": job, "command": command, "folder": os.getcwd(), "nodes": nodes, "started": time.time()}
         files.make_folders(self._folder, 0o700)
-        self.output: BinaryIO = open(f"{self._folder}/output", "ab", buffering=0)  # noqa: SIM115
+        self.output: BinaryIO = open(f"{self._folder}/output", "ab")  # noqa: SIM115
         # Some network file systems have no locks.
         with contextlib.suppress(OSError):
             fcntl.flock(self.output, fcntl.LOCK_EX)
@@ -92,5 +92,6 @@ class Record:
             files.write_state(
                 f"{self._folder}/job.json", paths.JOB_FORMAT, **self._state, status=status, ended=time.time()
             )
-        self.output.close()
+        with contextlib.suppress(OSError):
+            self.output.close()
         prune()

@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 
 VERSION = 1
 # It holds two words: the supervisor shows the first, and the launcher the second.
-SECRET = "RINGUP_SECRET"
+# mpirun passes on a variable with this prefix by itself, and on no command line.
+SECRET = "OMPI_RINGUP_SECRET"
 # Every process of a job inherits its id under this name.
 JOB = "RINGUP_JOB"
 MESSAGE, STDOUT, STDERR = 0, 1, 2

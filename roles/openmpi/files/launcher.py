@@ -115,7 +115,19 @@ def _identity(python: str, env: Mapping[str, str]) -> str:
     return os.fsdecode(told.stdout).strip()
 
 
-def with_same_python(arguments: Sequence[str], env: dict[str, str]) -> list[str]:
+def _has_env_list(words: Sequence[str], prefix: str | None) -> bool:
+    """Open MPI 4 refuses `-x` beside this parameter."""
+    texts = list(words)
+    for path in (
+        "~/.openmpi/mca-params.conf",
+        f"{prefix or ''}/etc{'' if prefix else '/openmpi'}/openmpi-mca-params.conf",
+    ):
+        with contextlib.suppress(OSError), open(os.path.expanduser(path), errors="replace") as source:
+            texts += [line for line in source if not line.startswith("#")]
+    return any("mca_base_env_list" in text for text in texts)
+
+
+def with_same_python(arguments: Sequence[str], env: dict[str, str], prefix: str | None) -> list[str]:
     """Make `python` on every rank the one that it is here. Each node would take the first on its own PATH."""
     path = env.get("PATH", os.defpath)
     found = {name: _which(name, path) or "" for name in _PYTHONS}
@@ -123,6 +135,8 @@ def with_same_python(arguments: Sequence[str], env: dict[str, str]) -> list[str]
     program = "".join(arguments[at : at + 1])
     own = [name for name, one in found.items() if one and not one.startswith(("/opt/ringup/", "/usr/bin/", "/bin/"))]
     if not (own or found.get(program)) or SAME_PYTHON in path or not os.path.exists(f"{SAME_PYTHON}/python"):
+        return list(arguments)
+    if any(word.startswith("PATH=") or word in ("-path", "--path") for word in arguments[:at]):
         return list(arguments)
     # Open MPI passes on every variable whose name starts with OMPI_, and needs no flag for that.
     for name, one in found.items():
@@ -133,8 +147,9 @@ def with_same_python(arguments: Sequence[str], env: dict[str, str]) -> list[str]
         # As text, so that a node which has missed a run of site still starts its rank.
         with open(f"{SAME_PYTHON}/python", encoding="utf-8") as script:
             words[at:at] = ["/bin/sh", "-c", "; ".join(line.strip() for line in script if not line.startswith("#"))]
-    # For the programs of an active environment, and for a script that starts Python. The two ways exclude each other.
-    if own and not any("mca_base_env_list" in word for word in (*arguments, *env)):
+    # For the programs of an active environment, and for a script that starts Python.
+    if own and not _has_env_list([*arguments, *env], prefix):
+        env["OMPI_RINGUP_CONDA"] = env.get("CONDA_PREFIX", "")
         env["PATH"] = f"{SAME_PYTHON}:{path}"
         words[:0] = [word for name in ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX") if name in env for word in ("-x", name)]
     return words
@@ -218,7 +233,7 @@ def main() -> None:
         env.update(proxy)
         if name.startswith("mpi"):
             _end_with_horovodrun(env)
-            arguments = with_same_python(arguments, env)
+            arguments = with_same_python(arguments, env, settings["prefix"])
             # `-x NAME` without the value, so that no proxy password shows on a command line.
             forwarded = list(proxy)
             if settings["forward_path"] and not in_scheduler(env):

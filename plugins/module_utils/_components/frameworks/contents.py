@@ -13,6 +13,8 @@ from ..._base import files
 
 # The environment's own, and those for which we have a wrapper.
 _NOT_OFFERED = re.compile(r"(python|pip)[\d.]*|python-\w+|[aA]ctivate.*|horovodrun.*|mpi(run|exec|cc|cxx)|ringup")
+# It names the packages of a repair that has not passed its checks yet.
+MENDING = ".ringup-mending"
 
 
 def canonical(name: str) -> str:
@@ -35,7 +37,8 @@ def damaged(environment: Mapping[str, Any]) -> list[str]:
     ]
     if environment.get("horovod", True):
         wanted.append(next((one for one in found if one[0] == "horovod"), ("horovod", "")))
-    return [name for name, version in wanted if (name, version) not in found or _lacks_a_file(found[name, version])]
+    unchecked = files.peek(f"{environment['path']}/{MENDING}").split()
+    return [one[0] for one in wanted if one[0] in unchecked or one not in found or _lacks_a_file(found[one])]
 
 
 def programs(venv: str) -> list[str]:

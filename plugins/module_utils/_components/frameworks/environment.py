@@ -76,6 +76,11 @@ def fill(recipe: Recipe, wheels: Mapping[str, str]) -> None:
 
 def _mend(recipe: Recipe, venv: str, wheels: Mapping[str, str], damaged: Sequence[str]) -> None:
     """In place, since jobs may run from it, and the other nodes have it under this name."""
+    guard.write(f"{venv}/{contents.MENDING}", " ".join(damaged))
+    # pip refuses to replace a package whose list of files is gone.
+    for info in glob.glob(f"{venv}/lib/python*/site-packages/*.dist-info"):
+        if contents.canonical(os.path.basename(info).split("-")[0]) in damaged and not os.path.exists(f"{info}/RECORD"):
+            guard.remove_tree(info)
     must_log("pip cannot be restored", [PYTHON, "-m", "venv", venv])
     due = {name: checksum for name, checksum in wheels.items() if contents.canonical(name.split("-")[0]) in damaged}
     _install(recipe, venv, due, ", ".join(damaged))
@@ -114,6 +119,7 @@ def stage(recipe: Recipe, cargo: Mapping[str, str]) -> dict[str, Any]:
     # After a power cut, the ready mark must not exist without the files.
     must_log("The environment cannot be written", ["sync", "--file-system", venv])
     guard.write(f"{venv}/{_READY}", "")
+    guard.remove(f"{venv}/{contents.MENDING}")
     return {"environment": described}
 
 

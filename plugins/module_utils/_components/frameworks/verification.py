@@ -63,7 +63,7 @@ def complaints(told: str, alone: Sequence[str]) -> list[str]:
 
 def _refusal(what: str) -> NodeError:
     return NodeError(
-        f"The new environment is not put in use: {what} Choose versions in ringup_pip_packages that fit each other and "
+        f"The environment does not work: {what} Choose versions in ringup_pip_packages that fit each other and "
         "the framework, or add a missing library to ringup_system_packages.",
         finding="python-env-broken",
     )

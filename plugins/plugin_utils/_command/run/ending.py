@@ -16,7 +16,9 @@ from .ranks import MPIRUN, Rank, Ranks
 
 # Seconds for which a rank that only lost a peer waits to be outdone by that peer's own error.
 _WAIT_FOR_CAUSE = 10
-_ABORT = re.compile(r"MPI_ABORT was invoked on rank (\d+).*?\berror ?code:? (-?\d+)", re.DOTALL | re.IGNORECASE)
+_ABORT = re.compile(
+    r"MPI_ABORT was invoked on rank (\d+) in communicator (\S+).*?\berror ?code:? (-?\d+)", re.DOTALL | re.IGNORECASE
+)
 
 
 class Watch:
@@ -57,8 +59,10 @@ class Watch:
         ranks = self._ranks
         said = "\n".join(self._output.last_lines(MPIRUN, wire.STDERR))
         if abort := _ABORT.search(said):
-            host = ranks.joined[int(abort[1])].seat.node.hostname
-            return int(abort[2]) % 256 or 1, f"rank {abort[1]} on {host} called MPI_Abort with the code {abort[2]}."
+            # In another communicator, that number is not the job's.
+            is_known = abort[2] == "MPI_COMM_WORLD" and int(abort[1]) < len(ranks.joined)
+            who = f"rank {abort[1]} on {ranks.joined[int(abort[1])].seat.node.hostname}" if is_known else "A rank"
+            return int(abort[3]) % 256 or 1, f"{who} called MPI_Abort with the code {abort[3]}."
         status = failure.exit_status(ranks.mpirun.poll() or 1)
         if death := lost_ranks.died(said):
             return status, f"{death.node}: {death.detail}."
@@ -81,7 +85,9 @@ class Watch:
             ranks.wait(lambda: ranks.mpirun.poll() is not None, GRACE)
             ranks.read_what_has_arrived()
             return self._from_outside()
-        first = self._cause() or self._failures[0]
+        # Python ends with 1 after an uncaught exception, however long its exit handlers take.
+        slow = (failure.uncaught_by(self._ending(rank, 1)) for rank in ranks.joined if "ended" not in rank.said)
+        first = self._cause() or next(filter(None, slow), self._failures[0])
         return failure.exit_status(first.ending.status), failure.told(first, self._finished, self._per_node)
 
 

@@ -9,15 +9,17 @@ from typing import NamedTuple
 
 # What a rank says when another is gone, or silent.
 _CONSEQUENCE = re.compile(
-    r"closed by (remote )?peer|reset by peer|remote process exited|Horovod has been shut down"
-    r"|Timed out waiting|Watchdog caught collective operation timeout|communicator was aborted"
-    r"|DistNetworkError|DistStoreError|Rendezvous\w+Error|connectFullMesh failed|gloo/transport/\S+ (Read error|writev)"
+    r"Connection closed by (remote )?peer|remote process exited|Horovod has been shut down|communicator was aborted"
+    r"|Watchdog caught collective operation timeout|Failed to recv, got 0 bytes|Connection was likely closed"
+    r"|DistNetworkError|DistStoreError|Rendezvous\w+Error|connectFullMesh failed"
+    # A download of the rank's own fails in the same words, but not through these libraries.
+    r"|(?i:gloo|nccl|c10d|torch\.distributed).*(reset by peer|Broken pipe|Read error|Timed out waiting)"
 )
 # PyTorch puts this before each line of an uncaught exception.
 _RANK = re.compile(r"\[rank(\d+)\]: ?")
 _TRACEBACK = "Traceback (most recent call last):"
 _OF_TORCHRUN = re.compile(r"[\w.]*(ChildFailedError|SignalException)\b")
-_WORKER_KILLED = re.compile(r"failed \(exitcode: -(\d+)\) local_rank: (\d+)")
+_WORKER_FAILED = re.compile(r"failed \(exitcode: (-?\d+)\) local_rank: (\d+)")
 _WHAT = re.compile(r"\s*what\(\):\s*(.+)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*[A-Za-z]")
 
@@ -64,22 +66,45 @@ def signal_name(number: int) -> str:
     return next((one.name for one in signal.Signals if one == number), f"signal {number}")
 
 
+def _is_killed(status: int) -> bool:
+    """An uncaught C++ exception, as from NCCL's watchdog, ends in SIGABRT. Any other signal is a cause of its own."""
+    return status < 0 and -status != signal.SIGABRT
+
+
+def _of_torchruns_worker(ending: Ending, stderr: list[str]) -> tuple[Ending, int | None, list[str]]:
+    """The ending and the rank of the worker that torchrun found dead, and the lines before torchrun's own."""
+    for at, line in enumerate(stderr):
+        if worker := _WORKER_FAILED.search(line):
+            rank = re.search(rf"rank +: (\d+) \(local_rank: {worker[2]}\)", "\n".join(stderr[at:]))
+            before = [line for line in stderr[:at] if "torch/distributed/elastic/" not in line]
+            return ending._replace(status=int(worker[1])), int(rank[1]) if rank else None, before
+    return ending, None, stderr
+
+
 def failure_of(ending: Ending) -> Failure:
     stderr, stdout = ([_COLOUR.sub("", line) for line in lines] for lines in (ending.stderr, ending.stdout))
-    # An uncaught C++ exception, as from NCCL's watchdog, ends in SIGABRT. Any other signal is a cause of its own.
-    if ending.status < 0 and -ending.status != signal.SIGABRT:
-        return Failure(ending, None, "", follows=False)
-    for killed in filter(None, map(_WORKER_KILLED.search, stderr)):
-        if int(killed[1]) != signal.SIGABRT:
-            return Failure(ending, None, f"its local rank {killed[2]} got {signal_name(int(killed[1]))}", follows=False)
+    ending, worker, stderr = _of_torchruns_worker(ending, stderr)
+    if _is_killed(ending.status):
+        return Failure(ending, worker, "", follows=False)
     exceptions = _exceptions(stderr)
     if len(exceptions) > 1:
         exceptions.pop(None, None)
     if not exceptions:
-        last = next((line.strip() for lines in (stderr, stdout) for line in reversed(lines) if line.strip()), "")
-        exceptions[None] = last
-    failures = [Failure(ending, rank, text, bool(_CONSEQUENCE.search(text))) for rank, text in exceptions.items()]
+        lines = [line.strip() for line in (*stdout, *stderr) if line.strip()]
+        exceptions[None] = "".join(lines[-1:])
+    failures = [
+        Failure(ending, worker if rank is None else rank, text, bool(_CONSEQUENCE.search(text)))
+        for rank, text in exceptions.items()
+    ]
     return min(failures, key=lambda one: one.follows)
+
+
+def uncaught_by(ending: Ending) -> Failure | None:
+    """Of a rank that has not exited yet. Only PyTorch's mark tells an uncaught exception from one that was logged."""
+    for rank, text in _exceptions([_COLOUR.sub("", line) for line in ending.stderr]).items():
+        if rank is not None and not _CONSEQUENCE.search(text):
+            return Failure(ending, rank, text, follows=False)
+    return None
 
 
 def _how(status: int) -> str:

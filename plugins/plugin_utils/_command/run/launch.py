@@ -13,33 +13,11 @@ from ....module_utils._base.commands import SYSTEM_PATH
 from ....module_utils._base.errors import NodeError
 from .. import records
 from ..arguments import Order
-from ..cluster import Cluster, own_account
-from . import detach, ending, preparation, variables
+from ..cluster import Cluster, Node, own_account
+from . import detach, ending, launchers, preparation, variables
 from .output import Output
 from .placement import Placement, in_scheduler, place
 from .ranks import Ranks
-
-# Under `ringup run`, each copy of these would start a job of its own, and might train alone without a word.
-_LAUNCHERS = {
-    "torchrun": "Add --per-node.",
-    "torch.distributed.run": "Add --per-node.",
-    "torch.distributed.launch": "Add --per-node.",
-    "accelerate launch": "Use `ringup run python SCRIPT`.",
-    "deepspeed": "Use `ringup run python SCRIPT`.",
-    "horovodrun": "Use `ringup run python SCRIPT`.",
-    "mpirun": "Leave it out.",
-    "mpiexec": "Leave it out.",
-}
-
-
-def refuse_a_second_launcher(order: Order) -> None:
-    program, *rest = order.command
-    names = [os.path.basename(program), " ".join([os.path.basename(program), *rest[:1]])]
-    if rest[:1] == ["-m"]:
-        names += rest[1:2]
-    for name in filter(_LAUNCHERS.__contains__, names):
-        if order.check and not (order.per_node and name.startswith("torch")):
-            raise NodeError(f"{name} starts ranks itself, so each copy would train apart. {_LAUNCHERS[name]}")
 
 
 def _raise_open_files() -> None:
@@ -52,7 +30,7 @@ def _raise_open_files() -> None:
 class _Launch:
     def __init__(self, members: Cluster, order: Order, env: Mapping[str, str], placement: Placement) -> None:
         self.order, self.placement, self.here = order, placement, members.here()
-        self.job, self.output = records.new_id(), Output()
+        self.job, self.output = records.new_id(), Output(order.per_node)
         self.may_log_in = own_account().pw_name in members.users
         folders = files.read_state(paths.LAUNCHER_STATE, paths.LAUNCHER_FORMAT).get("folders", [])
         self.env = variables.travelling(env, self.here, folders)
@@ -69,6 +47,10 @@ class _Launch:
             return {one.node.hostname: self.placement.slots.get(one.node.hostname, one.node.slots) for one in seats}
         return {one.node.hostname: one.local_size for one in seats}
 
+    def _workers(self, node: Node) -> str:
+        """For torchrun. Where only the scheduler knows what it granted, the visible GPUs show it."""
+        return str(self.placement.slots.get(node.hostname) or ("gpu" if node.gpus else 1))
+
     def _keep_record(self, hosts: list[str]) -> None:
         try:
             self.output.record = records.Record(self.job, self.order.command, hosts)
@@ -82,6 +64,7 @@ class _Launch:
         ranks, here = self.ranks, self.here.hostname
         preparation.join(ranks, self.placement, self.may_log_in)
         slots = self._slots()
+        launchers.refuse_own_placement(self.order, len(slots))
         port = preparation.check(ranks, self.order, self.env, here, slots, self.output)
         self._keep_record(list(slots))
         if self.has_visible_devices and list(slots) != [here]:
@@ -93,8 +76,7 @@ class _Launch:
             self.output.say(f"warning: {warning}")
         world = variables.World(self.job, list(slots), ranks.joined[0].seat.node.address, port)
         for rank in ranks.joined:
-            whole_node = slots[rank.seat.node.hostname] if self.order.per_node else None
-            own = variables.place_of(rank.seat, world, whole_node)
+            own = variables.place_of(rank.seat, world, self._workers(rank.seat.node) if self.order.per_node else None)
             ranks.send(rank, "start", command=self.order.command, folder=os.getcwd(), env=self.env, place=own)
         if self.release is not None:
             detach.release(self.release)
@@ -126,7 +108,7 @@ def _scheduler_folders(env: Mapping[str, str]) -> list[str]:
 
 
 def run(members: Cluster, order: Order, env: Mapping[str, str]) -> int:
-    refuse_a_second_launcher(order)
+    launchers.refuse_a_second(order)
     placement = place(members, order, env)
     _raise_open_files()
     return _Launch(members, order, env, placement).run()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import collections
+import contextlib
 import os
 import select
 import time
@@ -14,8 +15,8 @@ from ..terminal import own_lines
 # A line without an end, such as a progress bar, is shown after this many seconds.
 PATIENCE = 1.0
 _LONGEST_LINE = 2**20
-# Enough for a worker's traceback and torchrun's own after it.
-_KEPT_LINES, _KEPT_LENGTH = 300, 1000
+# For finding the error. A node's stream holds the tracebacks of all its workers, and then torchrun's.
+_KEPT_OF_A_RANK, _KEPT_OF_A_NODE, _KEPT_OF_STDOUT, _KEPT_LENGTH = 200, 2000, 3, 1000
 
 
 def _last_drawn(line: bytes) -> bytes:
@@ -26,13 +27,13 @@ def _last_drawn(line: bytes) -> bytes:
 class Lines:
     """One stream of one process, cut into lines."""
 
-    def __init__(self) -> None:
+    def __init__(self, kept: int = 0) -> None:
         self._open, self._since, self._was_cut = b"", 0.0, False
-        self.last: collections.deque[bytes] = collections.deque(maxlen=_KEPT_LINES)
+        self.last: collections.deque[bytes] = collections.deque(maxlen=kept)
 
     def _done(self, lines: list[bytes]) -> list[bytes]:
         lines = [_last_drawn(line) for line in lines]
-        self.last.extend(line[:_KEPT_LENGTH] for line in lines[-_KEPT_LINES:])
+        self.last.extend(line[:_KEPT_LENGTH] for line in lines)
         return lines
 
     def add(self, data: bytes, now: float) -> list[bytes]:
@@ -51,31 +52,36 @@ class Lines:
         return self._done([line])
 
 
-def _write_all(descriptor: int, data: bytes) -> None:
-    while data:
-        try:
-            data = data[os.write(descriptor, data) :]
-        except BlockingIOError:
-            select.select([], [descriptor], [])
-
-
 class Output:
-    def __init__(self) -> None:
+    def __init__(self, per_node: bool = False) -> None:
         self.record: Record | None = None
         # Nobody reads the terminal any more, as after `| head`.
         self.is_unread = False
-        self._lines: dict[tuple[str, int], Lines] = collections.defaultdict(Lines)
+        # The job is to end, and no longer waits for a reader that has stalled, such as a pager.
+        self.is_hurried = False
+        self._kept = {wire.STDOUT: _KEPT_OF_STDOUT, wire.STDERR: _KEPT_OF_A_NODE if per_node else _KEPT_OF_A_RANK}
+        self._lines: dict[tuple[str, int], Lines] = {}
         self._keeps = True
+        self._stalled: set[int] = set()
+
+    def _write_all(self, descriptor: int, data: bytes) -> None:
+        while data and descriptor not in self._stalled:
+            if select.select([], [descriptor], [], 0.5)[1]:
+                with contextlib.suppress(BlockingIOError):
+                    data = data[os.write(descriptor, data[: select.PIPE_BUF] if self.is_hurried else data) :]
+            elif self.is_hurried:
+                self._stalled.add(descriptor)
 
     def _write(self, stream: int, data: bytes) -> None:
         if self.record and self._keeps:
             try:
-                _write_all(self.record.output.fileno(), data)
+                self.record.output.write(data)
+                self.record.output.flush()
             except OSError as error:
                 self._keeps = False
                 self.say(f"The rest of the output is not kept for `ringup logs`: {error.strerror}.")
         try:
-            _write_all(stream, data)
+            self._write_all(stream, data)
         except BrokenPipeError:
             self.is_unread = True
         except OSError:
@@ -87,16 +93,21 @@ class Output:
             start = f"[{tag}] ".encode()
             self._write(stream, b"".join(start + line + b"\n" for line in lines))
 
+    def _of(self, tag: str, stream: int) -> Lines:
+        if (tag, stream) not in self._lines:
+            self._lines[tag, stream] = Lines(self._kept[stream])
+        return self._lines[tag, stream]
+
     def add(self, tag: str, stream: int, data: bytes) -> None:
-        self._show(tag, stream, self._lines[tag, stream].add(data, time.monotonic()))
+        self._show(tag, stream, self._of(tag, stream).add(data, time.monotonic()))
 
     def show_open_lines(self, older_than: float = 0) -> None:
         for (tag, stream), lines in self._lines.items():
             self._show(tag, stream, lines.rest(time.monotonic() - older_than))
 
     def last_lines(self, tag: str, stream: int) -> list[str]:
-        self._show(tag, stream, self._lines[tag, stream].rest())
-        return [line.decode(errors="replace") for line in self._lines[tag, stream].last]
+        self._show(tag, stream, self._of(tag, stream).rest())
+        return [line.decode(errors="replace") for line in self._of(tag, stream).last]
 
     def say(self, text: str) -> None:
         self._write(wire.STDERR, own_lines(text).encode())

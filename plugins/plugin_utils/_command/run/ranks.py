@@ -68,8 +68,7 @@ class Ranks:
         signal.signal(signal.SIGCHLD, lambda *_: None)
         self.catch_signals()
         address, port = self._listener.getsockname()
-        # `-x NAME` without the value, so that the secret shows on no command line.
-        flags = [*placement.flags, "--bind-to", "none", "--stdin", "none", "--wdir", "/", "-x", wire.SECRET]
+        flags = [*placement.flags, "--bind-to", "none", "--stdin", "none", "--wdir", "/"]
         # In a session of its own, so that Ctrl-C reaches only us, and the ranks get their time to end.
         self.mpirun = subprocess.Popen(
             [f"{paths.JOB_BIN}/mpirun", *flags, *placement.wrapper, paths.COMMAND, "_rank", job, address, str(port)],
@@ -86,7 +85,11 @@ class Ranks:
         for number in _ENDING_SIGNALS:
             # nohup keeps its meaning. A script's background job starts with SIGINT ignored, and is still to be ended.
             if number != signal.SIGHUP or signal.getsignal(number) is not signal.SIG_IGN:
-                signal.signal(number, lambda received, _: self.signals.append(received))
+                signal.signal(number, self._note)
+
+    def _note(self, number: int, _: object) -> None:
+        self.signals.append(number)
+        self._output.is_hurried = True
 
     def _read_mpirun(self, pipe: int) -> None:
         data = os.read(pipe, 65536)

@@ -16,10 +16,10 @@ _OF_ONE_NODE = re.compile(
     r"HOSTNAME|HOST|HOSTTYPE|MACHTYPE|HOME|USER|LOGNAME|SHELL|MAIL|OLDPWD|SHLVL|_|MOTD_SHOWN|INVOCATION_ID"
     r"|SSH_\w+|(WAYLAND_)?DISPLAY|XAUTHORITY|XDG_(RUNTIME_DIR|SESSION_\w+|SEAT|VTNR)|DBUS_\w+|KRB5CCNAME|GPG_TTY"
     r"|TMUX(_PANE)?|STY|JOURNAL_STREAM|(CUDA|NVIDIA)_VISIBLE_DEVICES|NCCL_HOSTID"
-    # mpirun and the schedulers pass on their own, with each node's values.
-    r"|(OMPI|PMIX?|PRTE|SLURMD?|SGE|PBS|LSB|FLUX)_\w+"
+    # mpirun passes on its own, with each node's values.
+    r"|(OMPI|PMIX|PRTE)_\w+"
 )
-_OF_A_SCHEDULERS_NODE = ("TMPDIR", "TMP", "QUEUE", "PE_HOSTFILE", "RINGUP_GPU")
+_OF_A_SCHEDULERS_NODE = re.compile(r"TMP(DIR)?|QUEUE|PE_HOSTFILE|RINGUP_GPU|(PMI|SLURMD?|SGE|PBS|LSB)_\w+|FLUX_URI")
 # They belong to this node if they name its cluster interface, which another may call otherwise.
 _INTERFACES = ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME", "TP_SOCKET_IFNAME")
 
@@ -45,7 +45,7 @@ def travelling(env: Mapping[str, str], here: Node, job_folders: Sequence[str]) -
     def belongs_here(name: str) -> bool:
         if name in _INTERFACES:
             return env[name].removeprefix("=") == here.interface
-        return bool(_OF_ONE_NODE.fullmatch(name)) or (name in _OF_A_SCHEDULERS_NODE and in_scheduler(env))
+        return bool(_OF_ONE_NODE.fullmatch(name) or (in_scheduler(env) and _OF_A_SCHEDULERS_NODE.fullmatch(name)))
 
     chosen = {name: value for name, value in env.items() if not belongs_here(name)}
     return {**chosen, "PATH": with_job_folders(env.get("PATH", SYSTEM_PATH), job_folders)}
@@ -59,8 +59,8 @@ class World(NamedTuple):
     port: int
 
 
-def place_of(seat: Seat, world: World, slots: int | None) -> dict[str, str]:
-    """What torchrun gives its workers. With `slots`, the seat is a whole node, and also gets torchrun's flags.
+def place_of(seat: Seat, world: World, workers: str | None) -> dict[str, str]:
+    """What torchrun gives its workers. With `workers`, the seat is a whole node, and also gets torchrun's flags.
 
     A name that starts with a question mark is only a default.
     """
@@ -84,9 +84,12 @@ def place_of(seat: Seat, world: World, slots: int | None) -> dict[str, str]:
     }
     if seat.local_size > 1:
         place["?OMP_NUM_THREADS"] = 1
-    if slots:
+    if workers:
         # The static rendezvous with an address is the one that needs no host name to resolve well.
         place.update(PET_NNODES=len(world.hosts), PET_NODE_RANK=node_rank, PET_RDZV_ID=world.job)
         place.update(PET_MASTER_ADDR=world.address, PET_MASTER_PORT=world.port, PET_LOCAL_ADDR=seat.node.address)
-        place["?PET_NPROC_PER_NODE"] = slots
+        place["?PET_NPROC_PER_NODE"] = workers
+    elif seat.size > 1:
+        # A torchrun within a script would train apart on each slot. It stops at this value, and quotes it.
+        place["?PET_NNODES"] = "torchrun needs ringup run --per-node"
     return {name: str(value) for name, value in place.items()}

@@ -17,7 +17,7 @@ from . import processes
 from .processes import Process
 
 # The launcher gives the ranks their time, and then still has to say its last words.
-_WAIT_FOR_LAUNCHER = GRACE + 3
+_WAIT_FOR_LAUNCHER = GRACE + 5
 # The most bytes of output in one answer.
 PIECE = 2**24
 
@@ -39,8 +39,8 @@ def state(with_gpus: bool) -> dict[str, Any]:
 class _Job:
     """Its processes are remembered, since an orphan no longer shows whose it was."""
 
-    def __init__(self, job: str, uri: str | None) -> None:
-        self._id, self._uri = job, uri
+    def __init__(self, job: str, uri: str | None, with_launcher: bool) -> None:
+        self._id, self._uri, self._with_launcher = job, uri, with_launcher
         self._known: set[tuple[int, bytes]] = set()
         self.launchers: list[int] = []
 
@@ -57,10 +57,14 @@ class _Job:
         for part in processes.parts(table, own_hostname()):
             if part["id"] == self._id or (self._uri and part["uri"] == self._uri):
                 pids.update(part["pids"])
-                if part["is_launched_here"] and (launcher := self._launcher(part, table)) in own:
+                if (
+                    self._with_launcher
+                    and part["is_launched_here"]
+                    and (launcher := self._launcher(part, table)) in own
+                ):
                     self.launchers.append(launcher)
         living = {(pid, fields[19]) for pid in own if (fields := process_tree.stat(pid))}
-        self._known |= {one for one in living if one[0] in pids}
+        self._known |= {one for one in living if one[0] in pids or one[0] in self.launchers}
         return [pid for pid, _ in living & self._known]
 
     def kill(self) -> list[int]:
@@ -73,15 +77,16 @@ class _Job:
 
 
 def kill(job: str) -> list[int]:
-    return _Job(job, None).kill()
+    """For the launcher itself, after the job."""
+    return _Job(job, None, with_launcher=False).kill()
 
 
 def stop(job: str, uri: str | None) -> list[int]:
     """All nodes do this at once. The launcher ends the job in order, and each node then kills what that left."""
-    ours, deadline = _Job(job, uri), time.monotonic() + _WAIT_FOR_LAUNCHER
+    ours, deadline = _Job(job, uri, with_launcher=True), time.monotonic() + _WAIT_FOR_LAUNCHER
     ours.left()
     process_tree.send(ours.launchers, signal.SIGTERM, signal.SIGCONT)
-    while (ours.left() or records.is_running(job)) and time.monotonic() < deadline:
+    while ours.left() and time.monotonic() < deadline:
         time.sleep(0.2)
     return ours.kill()
 

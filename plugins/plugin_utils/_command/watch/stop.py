@@ -33,10 +33,11 @@ def stop(members: Cluster, named: str | None) -> int:
         return _has_ended(wanted, own, bool(named), answers)
     if job.user != user:
         raise NodeError(f"{job.id} belongs to {job.user}, and only that user can stop it.")
-    # All nodes, since a job that is just starting may reach more of them.
-    stopped = remote.ask("stop", {host: {"job": job.id, "uri": job.uri} for host in answers.told}, patience=30)
+    # All nodes, since a job that is just starting may reach more of them. The launcher must hear of it first.
+    hosts = sorted(answers.told, key=lambda host: host != records.host_of(wanted))
+    stopped = remote.ask("stop", {host: {"job": job.id, "uri": job.uri} for host in hosts}, patience=30)
     faults = [(host, f"{reason}.") for host, reason in stopped.failed.items()]
     faults += [(host, "processes outlive SIGKILL; see `journalctl -k`.") for host, left in stopped.told.items() if left]
-    for line in by_text(faults) or [f"Stopped {job.id}."]:
+    for line in by_text(faults) or [f"Stopped {job.id}{' on the nodes that answer' if answers.failed else ''}."]:
         say(line)
     return 1 if faults else 0

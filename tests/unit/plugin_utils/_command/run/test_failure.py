@@ -2,9 +2,11 @@ import random
 
 import pytest
 
-from plugins.plugin_utils._command.run.failure import Ending, exit_status, failure_of, told
+from plugins.plugin_utils._command.run.failure import Ending, exit_status, failure_of, told, uncaught_by
 
 LOST = "RuntimeError: [/gloo/gloo/transport/tcp/pair.cc:547] Connection closed by peer [10.213.3.13]:40142"
+DOWNLOAD = "ConnectionResetError: [Errno 104] Connection reset by peer"
+NO_STORE = "torch.distributed.DistBackendError: store->get('0') got error: Failed to recv, got 0 bytes."
 TORCHRUN = [
     "E1229 09:58:01.1 api.py:1002] failed (exitcode: {status}) local_rank: 1 (pid: 812) of binary: /bin/python",
     "Traceback (most recent call last):",
@@ -12,6 +14,8 @@ TORCHRUN = [
     "torch.distributed.elastic.multiprocessing.errors.ChildFailedError: ",
     "=" * 60,
     "train.py FAILED",
+    "  rank      : 9 (local_rank: 1)",
+    "=" * 60,
 ]
 
 
@@ -45,8 +49,11 @@ def torchrun(status=1):
         (3, ["no such data set", ""], None, "no such data set", False),
         (1, [*traceback(LOST, "[rank4]: "), *traceback("E: mine", "[rank5]: "), *torchrun()], 5, "E: mine", False),
         (1, [*traceback(LOST, "[rank4]: "), *torchrun()], 4, LOST, True),
-        (1, [*traceback("ImportError: early"), *torchrun()], None, "ImportError: early", False),
-        (1, [*traceback(LOST, "[rank4]: "), *torchrun(-9)], None, "its local rank 1 got SIGKILL", False),
+        (1, [*traceback("ImportError: early"), *torchrun()], 9, "ImportError: early", False),
+        (1, [*traceback(LOST, "[rank4]: "), *torchrun(-9)], 9, "", False),
+        (1, ["no such data set", *torchrun(3)], 9, "no such data set", False),
+        (1, traceback(DOWNLOAD), None, DOWNLOAD, False),
+        (1, traceback(NO_STORE), None, NO_STORE, True),
     ],
 )
 def test_the_error_and_whether_it_only_follows_anothers(status, stderr, rank, error, follows):
@@ -59,6 +66,11 @@ def test_a_rank_that_lost_a_peer_is_not_accused():
     assert told(failure, [Ending(1, "node2", 0)], per_node=False).endswith(
         "node2 had left the job before, with status 0."
     )
+
+
+def test_of_a_rank_that_still_runs_only_an_uncaught_exception_of_its_own_counts():
+    outputs = (traceback("E: mine", "[rank2]: "), traceback("E: logged"), traceback(LOST, "[rank2]: "))
+    assert [bool(uncaught_by(Ending(2, "node3", 1, lines))) for lines in outputs] == [True, False, False]
 
 
 def test_a_signal_gives_the_status_that_a_shell_would():

@@ -31,7 +31,7 @@ def test_a_progress_bar_shows_its_latest_state_once_it_has_waited():
 
 def test_a_full_disk_ends_the_record_and_not_the_job(capfd):
     output = Output()
-    with open("/dev/full", "wb") as full:
+    with open("/dev/full", "wb", buffering=0) as full:
         output.record = type("StandInRecord", (), {"output": full})
         output.add("rank 0", wire.STDOUT, b"a\nb\n")
         output.add("rank 0", wire.STDOUT, b"c\n")

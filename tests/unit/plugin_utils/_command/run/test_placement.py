@@ -4,8 +4,7 @@ from plugins.module_utils._base.errors import NodeError
 from plugins.plugin_utils._command import arguments
 from plugins.plugin_utils._command.cluster import Cluster, Node, own_account
 from plugins.plugin_utils._command.rank.variables import on_this_node
-from plugins.plugin_utils._command.run import variables
-from plugins.plugin_utils._command.run.launch import refuse_a_second_launcher
+from plugins.plugin_utils._command.run import launchers, variables
 from plugins.plugin_utils._command.run.placement import place
 
 NODES = [Node(f"gpu{n}", (f"n{n}",), f"10.0.0.{n}", f"eth{n}", slots) for n, slots in ((1, 4), (2, 2), (3, 0))]
@@ -65,21 +64,34 @@ def test_a_scheduler_names_the_hosts_and_needs_no_job_user(tmp_path):
 
 @pytest.mark.parametrize(
     "line",
-    ["/a/torchrun a.py", "python -m torch.distributed.run a.py", "--per-node accelerate launch a.py", "mpirun x"],
+    [
+        "env A=b /a/torchrun a.py",
+        "python -m torch.distributed.run a.py",
+        "--per-node accelerate launch a.py",
+        "mpirun x",
+    ],
 )
 def test_a_launcher_within_the_launcher_is_refused(line):
     with pytest.raises(NodeError, match="starts ranks itself"):
-        refuse_a_second_launcher(order(line))
+        launchers.refuse_a_second(order(line))
 
 
 @pytest.mark.parametrize("line", ["--per-node torchrun a.py", "accelerate env", "--no-check torchrun a.py"])
 def test_other_uses_of_those_programs_pass(line):
-    assert refuse_a_second_launcher(order(line)) is None
+    assert launchers.refuse_a_second(order(line)) is None
+
+
+@pytest.mark.parametrize("flags", ["--standalone", "--nnodes=1", "--nproc-per-node 2 --nnodes 1", "--node_rank 0"])
+def test_torchruns_own_placement_is_refused_unless_it_is_for_the_script_or_one_node(flags):
+    launchers.refuse_own_placement(order(f"--per-node torchrun --nnodes 1:2 a.py {flags}"), 2)
+    launchers.refuse_own_placement(order(f"--per-node torchrun {flags} a.py"), 1)
+    with pytest.raises(NodeError, match="would not make one job of the 2 nodes"):
+        launchers.refuse_own_placement(order(f"--per-node torchrun {flags} a.py"), 2)
 
 
 def test_only_what_is_not_this_nodes_travels():
     own = {"SSH_AUTH_SOCK": "/a", "HOSTNAME": "gpu1", "GLOO_SOCKET_IFNAME": "eth1", "OMPI_COMM_WORLD_RANK": "0"}
-    shared = {"NCCL_SOCKET_IFNAME": "^docker", "HOST_COUNT": "2", "TMPDIR": "/scratch"}
+    shared = {"NCCL_SOCKET_IFNAME": "^docker", "FLUX_MODEL": "2", "TMPDIR": "/scratch"}
     travelling = variables.travelling({**own, **shared, "PATH": "/venv/bin:/usr/bin"}, NODES[0], ["/ours"])
     assert travelling == {**shared, "PATH": "/venv/bin:/ours:/usr/bin"}
     assert "TMPDIR" not in variables.travelling({**shared, "SLURM_JOB_ID": "1"}, NODES[0], [])
@@ -89,5 +101,5 @@ def test_a_rank_gets_its_place_over_the_callers_values_and_defaults_under_them()
     world = variables.World("gpu1-abcdef", ["gpu1", "gpu2"], "10.0.0.1", 20001)
     own = variables.place_of(variables.Seat(5, 6, 1, 2, NODES[1]), world, None)
     env = on_this_node({"RANK": "0", "OMP_NUM_THREADS": "8", "PATH": "/a:/b"}, own, {"PATH": "/b:/cuda"})
-    names = ("RANK", "LOCAL_RANK", "NODE_RANK", "OMP_NUM_THREADS", "GLOO_SOCKET_IFNAME", "PATH", "PET_NNODES")
+    names = ("RANK", "LOCAL_RANK", "NODE_RANK", "OMP_NUM_THREADS", "GLOO_SOCKET_IFNAME", "PATH", "PET_NODE_RANK")
     assert [env.get(name) for name in names] == ["5", "1", "1", "8", "eth2", "/a:/b:/cuda", None]
