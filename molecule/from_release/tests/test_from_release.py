@@ -119,9 +119,9 @@ def test_the_job_user_still_trains(lab, released, launcher):
 
 
 def test_the_releases_environment_serves_the_command(lab, released):
-    assert_one_world(lab.node2.sh(f"ringup run --per-node torchrun {DDP}", "alice"))
+    assert_one_world(lab.node1.sh(f"ringup run --per-node torchrun {DDP}", "alice"))
     # A user's own data, which remove would leave.
-    lab.node2.sh("rm -r .local", "alice")
+    lab.node1.sh("rm -r .local", "alice")
 
 
 def test_a_second_site_changes_nothing(today):
@@ -172,4 +172,4 @@ def test_the_releases_bundle_provisions_nodes_with_no_way_out(lab, released, bun
     assert_nothing_was_built(lab, played)
     assert lab.node2.sh(PREFIX, "alice") == released.prefix
     assert "The bundle lacks rsync, g++" in played.finding("bundle")["evidence"]
-    assert_one_world(lab.node2.sh(f"ringup run python {DDP}", "alice"))
+    assert_one_world(lab.node1.sh(f"ringup run python {DDP}", "alice"))

@@ -103,7 +103,7 @@ def test_a_plain_launch_takes_every_host_and_only_the_cluster_network(lab, launc
 
 
 def test_ddp_through_ringup_run_and_through_torchrun(lab):
-    assert_one_world(lab.node2.sh(f"ringup run python {DDP}"))
+    assert_one_world(lab.node2.sh(f"ringup run python {DDP}"), ["node2", "node1", "node3"])
     assert_one_world(lab.node1.sh(f"ringup run --per-node torchrun {DDP}"))
 
 

@@ -40,4 +40,3 @@ for step in range(first, steps):
 if folder:
     checkpoint.save(state(steps), checkpoint_id=folder)
 tell([one.full_tensor() for one in model.parameters()], before)
-dist.destroy_process_group()

@@ -26,8 +26,8 @@ def test_pytorch_alone_compiles_nothing_and_is_proven_through_gloo(lab, installe
 
 
 def test_ddp_from_any_node_and_without_a_login(lab, alice):
-    assert_one_world(alice.sh(f"ringup run python {DDP}", lab.node3))
-    assert_one_world(podman("exec", "--user=alice", lab.node2.container, "ringup", "run", "python", DDP))
+    assert_one_world(alice.sh(f"ringup run python {DDP}", lab.node3), ["node3", "node1", "node2"])
+    assert_one_world(podman("exec", "--user=alice", lab.node1.container, "ringup", "run", "python", DDP))
 
 
 def test_each_rank_gets_its_place_and_the_callers_variables_but_not_its_nodes(lab, alice):

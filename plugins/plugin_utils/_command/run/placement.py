@@ -9,7 +9,7 @@ from typing import NamedTuple
 from ....module_utils._base import files, paths
 from ....module_utils._base.errors import NodeError
 from ..arguments import Order
-from ..cluster import Cluster
+from ..cluster import Cluster, own_hostname
 
 # Slurm, Grid Engine, PBS, LSF and Flux, as in the wrapper of mpirun.
 _SCHEDULERS = ("SLURM_JOB_ID", "SGE_TASK_ID", "PE_HOSTFILE", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")
@@ -74,7 +74,9 @@ def place(members: Cluster, order: Order, env: Mapping[str, str]) -> Placement:
     if in_scheduler(env):
         return _by_scheduler(order, env)
     members.require_job_user()
-    slots = _first(order.ranks, {node.hostname: node.slots for node in members.named(order.nodes)})
+    # mpirun gives its own node the first ranks, wherever that stands in the list.
+    nodes = sorted(members.named(order.nodes), key=lambda node: node.hostname.lower() != own_hostname().lower())
+    slots = _first(order.ranks, {node.hostname: node.slots for node in nodes})
     if not slots:
         raise NodeError(f"{members.here().hostname}: {paths.HOSTFILE} lists no node. Run ringup.cluster.site.")
     started = dict.fromkeys(slots, 1) if order.per_node else slots
