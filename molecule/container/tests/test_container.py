@@ -108,6 +108,13 @@ def test_a_stopped_container_is_named(lab):
         lab.play("doctor", **MEMBERS).failed(("container", ["node3"]))
 
 
+def test_a_detached_job_keeps_its_launchers_container_from_being_made_anew(lab, site):
+    lab.node1.sh("ringup run --detach --nodes node1,node2 sleep 300")
+    played = site("--limit=node1", ringup_container_volumes=[]).ended()
+    assert played.report["pending"] == [{"action": "restart", "hosts": ["node1"]}]
+    assert "Stopped" in lab.node1.sh("ringup stop 2>&1")
+
+
 def test_a_ready_image_waits_for_running_jobs_and_reaches_only_those_that_lack_it(lab, site):
     for node in (lab.node2, lab.node3):
         node.sh(f"podman tag {image(node)} localhost/ready:1")

@@ -1,4 +1,5 @@
 import pytest
+from support.jobs import User, by_rank
 from support.lab import NAMES, ONLY_SSH, ROOT, address, login_address
 
 SMALL = {"ringup_max_bytes": 2**20}
@@ -19,6 +20,27 @@ def test_job_users_need_no_flags(lab, user):
     most = lab.node1.sh("awk '/open files/ {print $5}' /proc/1/limits")
     assert lab.node1.sh("mpirun sh -c 'ulimit -Sn'", user).split() == [most] * 3
     assert lab.node1.sh("ls -A", user) == ""
+
+
+def test_ringup_under_open_mpi_5_in_a_shared_home(lab):
+    alice = User(lab, "alice")
+    said = alice.sh("mkdir work; cd work; A=b ringup run --push sh -c 'echo $RANK $A $PWD'")
+    assert by_rank(said) == [[f"{rank} b /shared/alice/work"] for rank in range(3)]
+    assert alice.attempt("ringup run sh -c '[ $RANK != 2 ] || exit 7; sleep 300'").rc == 7
+    ours = alice.sh("ringup run --detach --per-node sleep 301")
+    plain = alice.start("mpirun sh -c 'echo begun; exec sleep 302'", "begun")
+    assert "RINGUP_SECRET" not in lab.node1.sh("ps -eww -o args")
+    listed = [(one["id"], one["nodes"]) for one in alice.ps(lab.node2)["jobs"]]
+    assert listed == [(job, dict.fromkeys(NAMES, 1)) for job in (ours, f"node1-{plain}")]
+    alice.sh(f"ringup stop {ours} && ringup stop", lab.node3)
+    alice.assert_nothing_runs()
+
+
+def test_open_mpi_5_gives_each_rank_the_callers_python(lab):
+    active = "python3 -m venv --without-pip /tmp/venv; . /tmp/venv/bin/activate"
+    for command in ("python3 -V", "sh -c 'python3 -V'"):
+        assert "/tmp/venv/bin/python3 is missing" in lab.node1.attempt(f"{active}; mpirun {command}", "alice").stderr
+    assert lab.node1.sh("mpirun python3 -c 'print(1)'", "alice").split() == ["1"] * 3
 
 
 def test_a_users_own_hosts_win_over_the_hostfile(lab):

@@ -20,7 +20,9 @@ def digest(tensors):
 def tell(tensors, before):
     weights = digest(tensors)
     assert weights != before, "Training changed nothing."
-    print(f"\nrank {dist.get_rank()} of {dist.get_world_size()} on {socket.gethostname()}: weights {weights}", flush=True)
+    print(
+        f"\nrank {dist.get_rank()} of {dist.get_world_size()} on {socket.gethostname()}: weights {weights}", flush=True
+    )
     dist.barrier()
     # Gloo's threads now and then abort a process that shuts down while a library still holds the group.
     os._exit(0)

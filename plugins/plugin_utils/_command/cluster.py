@@ -46,11 +46,11 @@ class Cluster(NamedTuple):
     users: list[str]
 
     def find(self, name: str) -> Node | None:
-        wanted = name.lower()
-        for node in self.nodes:
-            if wanted in map(str.lower, (node.hostname, node.address, *node.names)):
-                return node
-        return None
+        by_hostname = (node for node in self.nodes if node.hostname == name)
+        by_any = (
+            node for node in self.nodes if name.lower() in map(str.lower, (node.hostname, node.address, *node.names))
+        )
+        return next(by_hostname, None) or next(by_any, None)
 
     def here(self) -> Node:
         node = self.find(own_hostname())

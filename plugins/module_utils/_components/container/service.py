@@ -47,10 +47,12 @@ TasksMax=infinity
 WantedBy=multi-user.target
 """
 # Lists the processes of the container's logins. An idle connection, as ControlPersist keeps, has none.
+# A detached job has no login on the node that launched it.
 _SESSIONS = """
 for pid in $(grep -las '^sshd.*@' /proc/[0-9]*/cmdline | cut -d / -f 3); do
   grep -ls "^PPid:.$pid\\$" /proc/[0-9]*/status
 done
+grep -lsE '^(mpirun|mpiexec|prterun)' /proc/[0-9]*/comm
 """
 
 

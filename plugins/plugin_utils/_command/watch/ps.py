@@ -76,9 +76,14 @@ def _node_rows(node: Mapping[str, Any]) -> Iterator[list[str]]:
 
 
 def _finding(node: Mapping[str, Any]) -> dict[str, Any]:
-    kind = "no-gpu" if node["up"] else "node-unreachable"
     fix = "Run ringup.cluster.doctor, which finds the cause."
-    return {"id": kind, "severity": "warning", "hosts": [node["name"]], "evidence": node["fault"], "fix": fix}
+    return {
+        "id": "node-unreachable",
+        "severity": "warning",
+        "hosts": [node["name"]],
+        "evidence": node["fault"],
+        "fix": fix,
+    }
 
 
 def ps(members: Cluster, as_json: bool) -> int:
@@ -86,7 +91,7 @@ def ps(members: Cluster, as_json: bool) -> int:
     jobs, nodes = jobs_in(answers.told), list(_nodes(members, answers))
     if as_json:
         listed = [{key: value for key, value in job._asdict().items() if key != "uri"} for job in jobs]
-        findings = [_finding(node) for node in nodes if node["fault"]]
+        findings = [_finding(node) for node in nodes if not node["up"]]
         print(json.dumps({"jobs": listed, "nodes": nodes, "findings": findings}, indent=1))
         return 0
     header = ["JOB", "USER", "LAUNCHER", "TIME", "RANKS", "NODES", "COMMAND"]
