@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 import pwd
+import re
 import socket
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from ...module_utils._base import files, paths
@@ -36,9 +37,18 @@ def state_folder() -> str:
     return f"{own_account().pw_dir}/.local/state/ringup"
 
 
-def slots_in(hostfile: str) -> dict[str, int]:
-    lines = (line.partition(" slots=") for line in hostfile.splitlines())
-    return {name: int(count) for name, _, count in lines if count.isdigit()}
+def slots_in(hostfile: str, hostnames: Collection[str]) -> dict[str, int]:
+    """An administrator may have commented a node out. A line that is not understood must not drop one in silence."""
+    slots = {}
+    for line in filter(None, (line.partition("#")[0].strip() for line in hostfile.splitlines())):
+        found = re.fullmatch(r"(\S+)\s+slots=([0-9]+)", line)
+        if not found or found[1] not in hostnames:
+            raise NodeError(
+                f"{own_hostname()}: {paths.HOSTFILE} holds {line!r}, which is no member's line. "
+                "ringup.cluster.site restores that file."
+            )
+        slots[found[1]] = int(found[2])
+    return slots
 
 
 class Cluster(NamedTuple):
@@ -80,7 +90,7 @@ def load() -> Cluster:
     roster = files.read_state(paths.ROSTER, paths.ROSTER_FORMAT)
     if not roster:
         raise NodeError(f"{own_hostname()}: {paths.ROSTER} is missing. Run ringup.cluster.site.")
-    slots = slots_in(files.peek(paths.HOSTFILE))
+    slots = slots_in(files.peek(paths.HOSTFILE), {one["hostname"] for one in roster["members"]})
     nodes = [
         Node(
             hostname=one["hostname"],
