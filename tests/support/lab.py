@@ -142,9 +142,9 @@ class Node:
         return self.sh("dpkg-query -Wf '${Package} ${db:Status-Abbrev}\\n'").splitlines()
 
     def traces(self):
-        """Files that bear the collection's name, or hold it."""
+        """Files that bear the collection's name, or hold it. The output of a user's jobs is the user's own."""
         named = "find /etc /opt /usr/local /var/cache /var/lib /run -maxdepth 4 -name '*ringup*'"
-        holding = "grep -rlsIP 'ringup(?!-lab)' /etc /usr/local /home"
+        holding = "grep -rlsIP --exclude-dir=.local 'ringup(?!-lab)' /etc /usr/local /home"
         return sorted(set(self.attempt(f"{named}; {holding}").stdout.split()))
 
     def leftovers(self):

@@ -137,7 +137,4 @@ def test_remove_takes_the_container_its_image_and_the_proxy(lab, site):
     site().passed()
     lab.play("remove", **MEMBERS).ended()
     assert lab.node2.sh("podman ps --all --quiet; podman images --format '{{.Repository}}'") == "localhost/ready"
-    # A user's own data, which remove leaves.
-    for node in lab.nodes:
-        node.sh("rm -rf /home/admin/.local/state/ringup")
     lab.assert_remove_leaves_no_trace(**MEMBERS)

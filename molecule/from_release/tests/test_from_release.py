@@ -120,8 +120,6 @@ def test_the_job_user_still_trains(lab, released, launcher):
 
 def test_the_releases_environment_serves_the_command(lab, released):
     assert_one_world(lab.node1.sh(f"ringup run --per-node torchrun {DDP}", "alice"))
-    # A user's own data, which remove would leave.
-    lab.node1.sh("rm -r .local", "alice")
 
 
 def test_a_second_site_changes_nothing(today):
