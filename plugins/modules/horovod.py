@@ -72,7 +72,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._base import background
 from ..module_utils._base.errors import run_module
 from ..module_utils._components import config_files
-from ..module_utils._components.frameworks import build, environment
+from ..module_utils._components.frameworks import activation, build, environment
 from ..module_utils._components.frameworks.recipe import Recipe
 
 
@@ -80,7 +80,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     given, step = module.params, module.params["step"]
     if step == "activate":
         return config_files.result(
-            environment.activate(given["staged"], given["order"], module.check_mode), module._diff
+            activation.activate(given["staged"], given["order"], module.check_mode), module._diff
         )
     if module.check_mode:
         return {"changed": True}

@@ -13,7 +13,7 @@ from .._base.commands import which
 from .._base.files import peek, read_state, without_block
 from .._components import member_lists
 from .._components.firewall import rules
-from .._components.frameworks import environment
+from .._components.frameworks import activation
 from .._components.frameworks.contents import damaged
 from .._components.gpu import apt_sources
 from .._components.ssh import names
@@ -70,7 +70,7 @@ def collect(
         gpu=gpu.software(installed) if pci else GpuSoftware(toolkits=gpu.toolkits()),
         environments={
             name: Environment(one["recipe"], one["path"], one["pins"], damaged(one) if for_changes else [])
-            for name, one in environment.installed().items()
+            for name, one in activation.installed().items()
         },
         packages=system.packages_of_interest(installed, packages),
         site_nccl_conf=system.key_values(without_block(peek("/etc/nccl.conf"), "/etc/nccl.conf")),

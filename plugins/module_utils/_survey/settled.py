@@ -9,7 +9,7 @@ from .._base import files, paths
 from .._base.errors import NodeError
 from .._components import member_lists
 from .._components.firewall import rules
-from .._components.frameworks import environment
+from .._components.frameworks import activation
 from .._components.ssh import homes, names
 from .facts import Firewall, Interface, Settled
 
@@ -35,7 +35,7 @@ def _key_files(roster: Mapping[str, Any]) -> dict[str, str]:
 
 def _default_framework() -> str:
     default: str = files.read_state(paths.FRAMEWORKS_STATE, paths.FRAMEWORKS_FORMAT).get("default", "")
-    return "" if environment.activate({}, [default], check_mode=True) else default
+    return "" if activation.activate({}, [default], check_mode=True) else default
 
 
 def settled(firewall: Firewall, interfaces: Sequence[Interface], roster: Mapping[str, Any]) -> Settled:

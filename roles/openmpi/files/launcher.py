@@ -1,4 +1,4 @@
-#!/usr/bin/python3 -IS
+#!/usr/bin/python3 -IBS
 """Start the real mpirun or horovodrun, with the cluster's hostfile and limits if the caller is a job user.
 
 Written by ringup.cluster. For anyone else it runs the next program of its name on the PATH, and changes nothing.
@@ -21,14 +21,11 @@ from typing import Any
 SETTINGS = "/etc/ringup/launcher.json"
 PROXIES = "/etc/ringup/proxy"
 FRAMEWORKS = "/etc/ringup/frameworks.json"
+LIBEXEC = "/opt/ringup/libexec"
 # Slurm, Grid Engine, PBS, LSF and Flux. Inside their jobs, they decide on hosts, binding and limits.
 _SCHEDULERS = ("SLURM_JOB_ID", "SGE_TASK_ID", "PE_HOSTFILE", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")
 # hwloc's GL plugin waits for ever on whatever listens where an X display would, as TensorBoard does on port 6006.
 _WITHOUT_GL = {"HWLOC_COMPONENTS": "-gl"}
-# It holds same_python.sh under the names of these interpreters.
-SAME_PYTHON = "/opt/ringup/same-python"
-_PYTHONS = ("python", "python3")
-_IDENTIFY = "import sys; print(sys.version.split()[0], 'in', sys.prefix)"
 _NEEDS_GLOO = ("--gloo", "--min-np", "--max-np", "--min-num-proc", "--max-num-proc", "--host-discovery-script")
 _HOROVODRUN_PID = "RINGUP_HOROVODRUN_PID"
 _SET_PARENT_DEATH_SIGNAL = 1
@@ -92,69 +89,6 @@ def proxy_environment(lines: str, env: Mapping[str, str]) -> dict[str, str]:
     return found
 
 
-def _which(word: str, path: str) -> str | None:
-    places = [word] if "/" in word else [os.path.abspath(os.path.join(folder, word)) for folder in path.split(":")]
-    return next((one for one in places if os.path.isfile(one) and os.access(one, os.X_OK)), None)
-
-
-def program_at(arguments: Sequence[str], path: str) -> int:
-    """The first word that can be run. Flags and their values, such as hosts and numbers, cannot."""
-    for at, (before, word) in enumerate(zip(["", *arguments], arguments)):
-        # These flags' values may look like programs, as in `--map-by node`.
-        if not re.fullmatch(r"-.*(file|-by|-to|host|hosts|H)", before) and _which(word, path):
-            return at
-    return len(arguments)
-
-
-def _identity(python: str, env: Mapping[str, str]) -> str:
-    import subprocess
-
-    told = subprocess.run(
-        [python, "-c", _IDENTIFY], env=env, stdin=subprocess.DEVNULL, capture_output=True, check=False
-    )
-    return os.fsdecode(told.stdout).strip()
-
-
-def _has_env_list(words: Sequence[str], prefix: str | None) -> bool:
-    """Open MPI 4 refuses `-x` beside this parameter."""
-    texts = list(words)
-    for path in (
-        "~/.openmpi/mca-params.conf",
-        f"{prefix or ''}/etc{'' if prefix else '/openmpi'}/openmpi-mca-params.conf",
-    ):
-        with contextlib.suppress(OSError), open(os.path.expanduser(path), errors="replace") as source:
-            texts += [line for line in source if not line.startswith("#")]
-    return any("mca_base_env_list" in text for text in texts)
-
-
-def with_same_python(arguments: Sequence[str], env: dict[str, str], prefix: str | None) -> list[str]:
-    """Make `python` on every rank the one that it is here. Each node would take the first on its own PATH."""
-    path = env.get("PATH", os.defpath)
-    found = {name: _which(name, path) or "" for name in _PYTHONS}
-    at = program_at(arguments, path)
-    program = "".join(arguments[at : at + 1])
-    own = [name for name, one in found.items() if one and not one.startswith(("/opt/ringup/", "/usr/bin/", "/bin/"))]
-    if not (own or found.get(program)) or SAME_PYTHON in path or not os.path.exists(f"{SAME_PYTHON}/python"):
-        return list(arguments)
-    if any(word.startswith("PATH=") or word in ("-path", "--path") for word in arguments[:at]):
-        return list(arguments)
-    # Open MPI passes on every variable whose name starts with OMPI_, and needs no flag for that.
-    for name, one in found.items():
-        env[f"OMPI_RINGUP_{name.upper()}"] = one
-        env[f"OMPI_RINGUP_{name.upper()}_IS"] = _identity(one, env) if name in own or name == program else ""
-    words = list(arguments)
-    if found.get(program):
-        # As text, so that a node which has missed a run of site still starts its rank.
-        with open(f"{SAME_PYTHON}/python", encoding="utf-8") as script:
-            words[at:at] = ["/bin/sh", "-c", "; ".join(line.strip() for line in script if not line.startswith("#"))]
-    # For the programs of an active environment, and for a script that starts Python.
-    if own and not _has_env_list([*arguments, *env], prefix):
-        env["OMPI_RINGUP_CONDA"] = env.get("CONDA_PREFIX", "")
-        env["PATH"] = f"{SAME_PYTHON}:{path}"
-        words[:0] = [word for name in ("PATH", "VIRTUAL_ENV", "CONDA_PREFIX") if name in env for word in ("-x", name)]
-    return words
-
-
 def _end_with_horovodrun(env: Mapping[str, str]) -> None:
     """horovodrun turns into a shell that waits for mpirun, and passes no signal on."""
     if env.get(_HOROVODRUN_PID) == str(os.getppid()):
@@ -163,9 +97,8 @@ def _end_with_horovodrun(env: Mapping[str, str]) -> None:
         ctypes.CDLL(None).prctl(_SET_PARENT_DEATH_SIGNAL, ctypes.c_ulong(signal.SIGTERM))
 
 
-def _refuse_gloo(arguments: Sequence[str], path: str) -> None:
-    flags = [word.partition("=")[0] for word in arguments[: program_at(arguments, path)]]
-    for flag in flags:
+def _refuse_gloo(flags: Sequence[str]) -> None:
+    for flag in (word.partition("=")[0] for word in flags):
         if flag in _NEEDS_GLOO:
             sys.exit(
                 f"horovodrun: {flag} needs Gloo, and this build of Horovod has none. Leave it out to run through MPI. "
@@ -226,6 +159,9 @@ def main() -> None:
     name, env, settings = os.path.basename(sys.argv[0]), _inherited(), _job_settings()
     program = next_on_path(name, env.get("PATH", os.defpath), sys.argv[0])
     if settings:
+        sys.path.append(LIBEXEC)
+        from rank_python import program_at, with_same_python
+
         env = job_environment(settings, env, os.getuid())
         if not in_scheduler(env):
             _raise_limits(settings["nofile"])
@@ -240,7 +176,7 @@ def main() -> None:
                 forwarded.append("PATH")
             arguments = [*(word for one in forwarded for word in ("-x", one)), *arguments]
         if name.startswith("horovodrun"):
-            _refuse_gloo(arguments, env.get("PATH", os.defpath))
+            _refuse_gloo(arguments[: program_at(arguments, env.get("PATH", os.defpath))])
             program = _horovodrun(name, env, settings)
         elif settings["prefix"]:
             # Called by its full path, mpirun passes its prefix on to the other nodes.

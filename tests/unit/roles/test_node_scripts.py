@@ -1,6 +1,7 @@
 import pytest
 
-from roles.openmpi.files.launcher import job_environment, program_at, real_mpirun
+from roles.openmpi.files.launcher import job_environment, real_mpirun
+from roles.openmpi.files.rank_python import program_at
 from roles.ssh.files.ssh_is_for_job import is_ansible, names_a_port
 
 SETTINGS = {"environment": {"HOSTFILE": "ours"}, "libdir": None, "folders": ["/ours"]}

@@ -13,6 +13,8 @@ from ..._base import files
 
 # The environment's own, and those for which we have a wrapper.
 _NOT_OFFERED = re.compile(r"(python|pip)[\d.]*|python-\w+|[aA]ctivate.*|horovodrun.*|mpi(run|exec|cc|cxx)|ringup")
+# The mark of an environment that has passed its checks.
+READY = ".ringup-ready"
 # It names the packages of a repair that has not passed its checks yet.
 MENDING = ".ringup-mending"
 

@@ -1,21 +1,17 @@
-"""A framework's virtual environment. A new one is made beside the one in use, and takes over only when it works."""
+"""Making a framework's virtual environment beside the one in use, and mending one that has lost a package."""
 
 from __future__ import annotations
 
 import glob
 import os
-import re
-import shlex
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from ..._base import files, paths
 from ..._base.background import announce
 from ..._base.errors import NodeError
-from ..._base.ports import process_ids
 from ..._transfer.cargo import Cargo, sha256
-from .. import config_files, guard
-from ..config_files import Entry
+from .. import guard
 from . import bytecode, contents
 from .recipe import Recipe, pins_of
 from .tools import PYTHON, must_log, pip
@@ -23,14 +19,7 @@ from .verification import verify
 
 # With Keras 3, training can end without an error while the ranks' weights differ.
 _LEGACY_KERAS = "import os; os.environ.setdefault('TF_USE_LEGACY_KERAS', '1')\n"
-_FILLED, _READY = ".ringup-filled", ".ringup-ready"
-_STARTER = "#!/bin/sh\n# Written by ringup.cluster.\nexec "
-
-
-def installed() -> dict[str, dict[str, Any]]:
-    """The environments in use that are still there, by framework."""
-    state = files.read_state(paths.FRAMEWORKS_STATE, paths.FRAMEWORKS_FORMAT).get("environments", {})
-    return {name: one for name, one in state.items() if os.path.exists(f"{one['path']}/{_READY}")}
+_FILLED = ".ringup-filled"
 
 
 def _checked(recipe: Recipe, wheels: Mapping[str, str]) -> list[str]:
@@ -89,7 +78,7 @@ def _mend(recipe: Recipe, venv: str, wheels: Mapping[str, str], damaged: Sequenc
 def pack_bytecode(recipe: Recipe, wheels: Mapping[str, str]) -> dict[str, Any]:
     """Nothing is packed of an environment that has been in use, since someone may have edited it."""
     venv, archive = recipe.environment(pins_of(dict(wheels))), f"{recipe.work}/wheels/{bytecode.ARCHIVE}"
-    if os.path.exists(f"{venv}/{_READY}"):
+    if os.path.exists(f"{venv}/{contents.READY}"):
         return {"wheels": {}}
     fill(recipe, wheels)
     bytecode.compile_all(venv)
@@ -103,7 +92,7 @@ def stage(recipe: Recipe, cargo: Mapping[str, str]) -> dict[str, Any]:
     pins = pins_of(dict(wheels))
     venv = recipe.environment(pins)
     described = {"recipe": recipe.key, "path": venv, "pins": pins, **({} if recipe.has_horovod else {"horovod": False})}
-    if not os.path.exists(f"{venv}/{_READY}"):
+    if not os.path.exists(f"{venv}/{contents.READY}"):
         fill(recipe, wheels)
         if horovod := {name: checksum for name, checksum in wheels.items() if name.startswith("horovod-")}:
             _install(recipe, venv, horovod, "Horovod")
@@ -118,67 +107,6 @@ def stage(recipe: Recipe, cargo: Mapping[str, str]) -> dict[str, Any]:
     announce("writing the environment to disk")
     # After a power cut, the ready mark must not exist without the files.
     must_log("The environment cannot be written", ["sync", "--file-system", venv])
-    guard.write(f"{venv}/{_READY}", "")
+    guard.write(f"{venv}/{contents.READY}", "")
     guard.remove(f"{venv}/{contents.MENDING}")
     return {"environment": described}
-
-
-def _in_use() -> set[str]:
-    """The environments that a process was started from, or has loaded a library of."""
-    texts = (files.peek(f"/proc/{pid}/{part}") for pid in process_ids() for part in ("cmdline", "maps"))
-    return {path for text in texts for path in re.findall(rf"{paths.ENVIRONMENTS}/[\w-]+", text)}
-
-
-def _starter(path: str, program: str) -> Entry:
-    script = f'{_STARTER}{shlex.quote(program)} "$@"\n'
-    return Entry(path, content=script, mode="0755", program=True)
-
-
-def _horovodrun(path: str, is_wanted: bool) -> Entry:
-    return Entry(path, link="mpirun") if is_wanted else Entry(path, absent=True, program=True)
-
-
-def _programs(environments: Mapping[str, dict[str, Any]], default: str) -> list[Entry]:
-    """All that a job finds of the environments on its PATH. Where two have one name, the default's wins."""
-    starters = {}
-    for name in sorted(environments, key=lambda name: name == default):
-        venv = environments[name]["path"]
-        starters.update({f"{paths.JOB_BIN}/{one}": f"{venv}/bin/{one}" for one in contents.programs(venv)})
-        for path in (f"{paths.JOB_BIN}/python", f"{paths.JOB_BIN}/python-{name}", f"{paths.OPT}/{name}/python"):
-            starters[path] = f"{venv}/bin/python"
-    others = sorted(set(glob.glob(f"{paths.JOB_BIN}/*")) - set(starters))
-    stale = [path for path in others if files.peek(path).startswith(f"{_STARTER}{paths.ENVIRONMENTS}/")]
-    return [
-        *(_starter(path, program) for path, program in starters.items()),
-        *(Entry(path, absent=True, program=True) for path in stale),
-    ]
-
-
-def _launchers(environments: Mapping[str, dict[str, Any]], default: str) -> list[Entry]:
-    has_horovod = {name: one.get("horovod", True) for name, one in environments.items()}
-    entries = [_horovodrun(f"{paths.JOB_BIN}/horovodrun-{name}", has) for name, has in has_horovod.items()]
-    ours, link = f"{paths.JOB_BIN}/horovodrun", f"{paths.LOCAL_BIN}/horovodrun"
-    entries.append(_horovodrun(ours, has_horovod[default]))
-    if has_horovod[default] and not os.path.lexists(link):
-        entries.append(Entry(link, link=ours))
-    elif not has_horovod[default] and os.path.islink(link) and os.readlink(link) == ours:
-        entries.append(Entry(link, absent=True, program=True))
-    return entries
-
-
-def activate(staged: Mapping[str, dict[str, Any]], order: Sequence[str], check_mode: bool) -> list[config_files.Change]:
-    """Put the staged environments in use. `python` and `horovodrun` are those of the first framework in `order`."""
-    environments = {**installed(), **staged}
-    default = next((name for name in order if name in environments), None)
-    if default is None:
-        return []
-    state = files.state_text(paths.FRAMEWORKS_FORMAT, default=default, environments=environments)
-    entries = [*_programs(environments, default), *_launchers(environments, default)]
-    changes = config_files.apply([*entries, Entry(paths.FRAMEWORKS_STATE, content=state, program=True)], check_mode)
-    if staged and not check_mode:
-        keep = {one["path"] for one in environments.values()} | _in_use()
-        for name in staged:
-            for folder in {*glob.glob(f"{paths.ENVIRONMENTS}/{name}-*"), *glob.glob(f"{paths.CACHE}/{name}-*")} - keep:
-                guard.remove(f"{folder}/{_READY}")
-                guard.remove_tree(folder)
-    return changes

@@ -17,7 +17,7 @@ from ..._platform.debian import apt
 from ..._schedulers.gridengine.cell import Cell
 from .. import config_files, guard
 from ..config_files import Entry
-from ..frameworks import environment
+from ..frameworks import activation
 
 _PROCESSES = {"master": "sge_qmaster", "exec": "sge_execd"}
 _MODULE = """#%Module1.0
@@ -131,7 +131,7 @@ def mpi_lines(prefix: str) -> str:
 
 def module_files(prefix: str | None, check_mode: bool) -> list[str]:
     """Write a module file for each framework, in Tcl, which Environment Modules and Lmod both read."""
-    names = list(environment.installed())
+    names = list(activation.installed())
     mpi = mpi_lines(prefix) if prefix else ""
     entries = [
         Entry(f"{paths.MODULE_FILES}/horovod/{name}", content=_MODULE.format(name=name) + mpi, program=True)

@@ -16,7 +16,10 @@ FOOTPRINT = Footprint(
             "Links to the launcher, if the names are free",
             [Link(f"{paths.LOCAL_BIN}/mpirun", paths.JOB_BIN), Link(f"{paths.LOCAL_BIN}/mpiexec", paths.JOB_BIN)],
         ),
-        Group("What gives each rank the caller's Python", [Folder(paths.SAME_PYTHON, EVERYTHING, surveyed=True)]),
+        Group(
+            "What gives each rank the caller's Python",
+            [File(f"{paths.LIBEXEC}/rank_python.py"), Folder(paths.SAME_PYTHON, EVERYTHING, surveyed=True)],
+        ),
         Group("Job users' environment", [File(paths.PROFILE)]),
         Group(
             "Open MPI's parameter files, with one marked block each. All other lines stay",

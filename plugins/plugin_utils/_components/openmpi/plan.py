@@ -178,6 +178,7 @@ class OpenMpi(Component[MpiPlan]):
             *(Entry(path, block=block) for path, block in plan.parameters.items()),
             SharedFile(paths.HOSTFILE),
             Entry(paths.LAUNCHER_STATE, content=json.dumps(plan.launcher, indent=4, sort_keys=True) + "\n"),
+            program(f"{paths.LIBEXEC}/rank_python.py", "openmpi", "rank_python.py", "0644"),
             program(f"{paths.JOB_BIN}/mpirun", "openmpi", "launcher.py"),
             Entry(f"{paths.JOB_BIN}/mpiexec", link="mpirun"),
             program(f"{paths.SAME_PYTHON}/python", "openmpi", "same_python.sh"),
