@@ -30,7 +30,7 @@ from plugins.module_utils._checks.link_speed.search import Speed, Speeds
 from plugins.module_utils._checks.mesh.probe import Blocked
 from plugins.module_utils._checks.mesh.steps import Probe
 from plugins.module_utils._components import config_files
-from plugins.module_utils._components.frameworks.environment import activate
+from plugins.module_utils._components.frameworks.activation import activate
 from plugins.module_utils._launch.allreduce import Allreduce, row
 from plugins.module_utils._launch.result import SmokeResult
 from plugins.module_utils._launch.training import RankTiming, TrainingResult

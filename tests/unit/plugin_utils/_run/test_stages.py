@@ -1,5 +1,6 @@
 """Which plays of site get hosts. In each case node1 is as site left it, and node2 may have drifted."""
 
+import base64
 from dataclasses import replace
 
 import pytest
@@ -34,7 +35,8 @@ def fingerprints_after(entries, made):
                 found[one.path] = f"block top {digest(one.block.rstrip().encode())}"
         elif entry.only is None:
             text = made.shared_files.get(entry.path, entry.content)
-            found[entry.path] = f"{entry.file_mode:04o} {digest(text.encode())}"
+            content = base64.b64decode(text) if entry.binary else text.encode()
+            found[entry.path] = f"{entry.file_mode:04o} {digest(content)}"
     return found
 
 
