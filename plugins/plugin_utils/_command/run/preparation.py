@@ -61,7 +61,9 @@ def push(ranks: Ranks, subject: likeness.Subject, others: Sequence[str], output:
     from ..copying.push import push
 
     # The user has asked for this code to run, so a node's own version of it steps aside.
-    code = [os.path.abspath(path) for path in (subject.program, *subject.scripts, *subject.modules)]
+    code = [
+        os.path.abspath(one) for one in (subject.program, *subject.scripts, *subject.modules) if os.path.isfile(one)
+    ]
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, signal.default_int_handler)
     try:
