@@ -13,7 +13,7 @@ import statistics
 from labs import lab
 
 _PROGRAM = """
-import time, torch, torch.distributed as dist
+import os, time, torch, torch.distributed as dist
 dist.init_process_group("gloo")
 model = torch.nn.parallel.DistributedDataParallel(torch.nn.Sequential(*(torch.nn.Linear(256, 256) for _ in range(4))))
 inputs = torch.randn(1024, 256)
@@ -24,8 +24,10 @@ for step in range(120):
     if dist.get_rank() == 0:
         print("step", step, flush=True)
 if dist.get_rank() == 0:
-    print("ms", (time.perf_counter() - start) * 10, "with", dist.get_world_size())
-dist.destroy_process_group()
+    print("ms", (time.perf_counter() - start) * 10, "with", dist.get_world_size(), flush=True)
+dist.barrier()
+# Gloo's threads now and then abort a process that shuts down while the model holds the group.
+os._exit(0)
 """
 _TORCHRUN = "torchrun --nnodes 3 --node-rank $n --master-addr 10.213.5.11 --master-port 29500 /tmp/step.py"
 WAYS = {
@@ -41,7 +43,13 @@ def main() -> None:
     runs = parser.parse_args().runs
     times: dict[str, list[float]] = {way: [] for way in WAYS}
     with lab(3) as nodes:
-        nodes.play("site.yml", ringup_horovod=False, ringup_build_tools=False, ringup_example_data=False)
+        nodes.play(
+            "site.yml",
+            ringup_horovod=False,
+            ringup_build_tools=False,
+            ringup_example_data=False,
+            ringup_max_bytes=2**16,
+        )
         for name in nodes.names:
             nodes.ask(name, f"printf %s {shlex.quote(_PROGRAM)} > /tmp/step.py")
         for _ in range(runs):

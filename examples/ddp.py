@@ -4,6 +4,7 @@ Train a small classifier on synthetic data with plain DistributedDataParallel: o
 It needs RANK, WORLD_SIZE, LOCAL_RANK, MASTER_ADDR and MASTER_PORT, so torchrun can start it too.
 """
 
+import gc
 import hashlib
 import os
 import socket
@@ -54,6 +55,8 @@ def main() -> None:
     dist.init_process_group("nccl" if device.type == "cuda" else "gloo")
     rank, size = dist.get_rank(), dist.get_world_size()
     loss, digest = train(device)
+    # While the model holds the group, Gloo's threads outlive it, and may abort the process as it exits.
+    gc.collect()
     dist.destroy_process_group()
     # One write, so that the ranks' lines do not run into each other.
     sys.stdout.write(f"rank {rank} of {size} on {socket.gethostname()}: loss {loss:.3f}, weights {digest}\n")
