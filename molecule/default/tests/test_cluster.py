@@ -17,10 +17,11 @@ def test_mpirun_needs_no_login_either(lab):
 
 def test_ringup_pushes_runs_lists_and_stops_a_job_without_any_framework(lab):
     lab.node2.sh("mkdir /tmp/job; echo 'echo $RANK of $WORLD_SIZE; sleep 300' > /tmp/job/a.sh")
-    job = lab.node2.sh("cd /tmp/job; ringup run --push --detach sh a.sh")
+    job = lab.node2.sh("cd /tmp/job; ringup run --push --detach --per-node sh a.sh")
     assert [line.split()[4] for line in lab.node3.sh("ringup ps").splitlines() if job in line] == ["3"]
     lab.node1.sh("ringup stop")
-    assert sorted(lab.node3.sh("ringup logs").splitlines()[:3]) == [f"[rank {n}] {n} of 3" for n in range(3)]
+    said = sorted(lab.node3.sh("ringup logs").splitlines()[:3])
+    assert said == ["[node1] 1 of 3", "[node2] 0 of 3", "[node3] 2 of 3"]
     assert [node.attempt("pgrep -x sleep").stdout for node in lab.nodes] == [""] * 3
     lab.assert_nothing_left()
 
