@@ -212,8 +212,9 @@ class Survey:
     # The engine of the host's job container, and those that are installed. Inside that container: the image's PATH.
     engine: str = ""
     engines: list[str] = field(default_factory=list)
-    command_name_is_free: bool = True
     image_path: str = ""
+    # Whether /usr/local/bin/ringup is absent, or ours.
+    command_name_is_free: bool = True
     hostfile: Hostfile = field(default_factory=Hostfile)
     settled: Settled = field(default_factory=Settled)
     roster_digest: str = ""

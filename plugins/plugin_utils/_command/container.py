@@ -17,6 +17,7 @@ import threading
 from ...module_utils._base import paths
 from ...module_utils._base.errors import NodeError
 from .cluster import own_hostname
+from .process_tree import exit_status
 
 FROM_HOST = "_from-host"
 _SSH_FAILED = 255
@@ -45,7 +46,7 @@ def hand_over(words: list[str], env: dict[str, str]) -> int:
     status = inside.wait()
     if status == _SSH_FAILED:
         print(f"ringup: {own_hostname()}: if no job ran, see `systemctl status ringup-container`.", file=sys.stderr)
-    return status if status >= 0 else 128 - status
+    return exit_status(status)
 
 
 def _pass_on_signals() -> None:

@@ -42,3 +42,8 @@ def send(pids: list[int], *signals: int) -> None:
                 os.kill(pid, number)
             except (ProcessLookupError, PermissionError):
                 break
+
+
+def exit_status(status: int) -> int:
+    """As a shell gives it. Python's is negative for a signal."""
+    return status if status >= 0 else 128 - status

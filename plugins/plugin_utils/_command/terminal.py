@@ -5,7 +5,7 @@ from __future__ import annotations
 import sys
 from collections.abc import Sequence
 
-_MOST_NAMED = 8
+from .._diagnosis.findings import listing
 
 
 def printable(text: str) -> str:
@@ -19,11 +19,6 @@ def own_lines(text: str) -> str:
 
 def say(text: str) -> None:
     print(own_lines(text), end="", file=sys.stderr, flush=True)
-
-
-def listing(names: Sequence[str]) -> str:
-    more = f" and {len(names) - _MOST_NAMED} more" if len(names) > _MOST_NAMED else ""
-    return ", ".join(names[:_MOST_NAMED]) + more
 
 
 def by_text(texts: Sequence[tuple[str, str]]) -> list[str]:

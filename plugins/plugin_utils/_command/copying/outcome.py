@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from ..._diagnosis.findings import listing
+from .. import terminal
 from .entries import LEFT_OUT, UNREADABLE, Entry
 from .receiving import Prepared
 
-_MOST_HOSTS, _MOST_PATHS, _MOST_MESSAGES = 8, 4, 8
+_MOST_PATHS, _MOST_MESSAGES = 4, 8
 
 
 class Copied(NamedTuple):
@@ -20,17 +22,7 @@ class Copied(NamedTuple):
 
 def printable(text: str) -> str:
     """With control characters, and bytes that are not UTF-8, as escapes."""
-    text = os.fsencode(text).decode(errors="backslashreplace")
-    return "".join(one if one.isprintable() else one.encode("unicode_escape").decode() for one in text)
-
-
-def _some(names: Collection[str], most: int) -> str:
-    shown = ", ".join(list(names)[:most])
-    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
-
-
-def some_hosts(hosts: Collection[str]) -> str:
-    return _some(hosts, _MOST_HOSTS)
+    return terminal.printable(os.fsencode(text).decode(errors="backslashreplace"))
 
 
 def amount(sizes: Sequence[int]) -> str:
@@ -59,12 +51,12 @@ class Messages:
                 every_path = dict.fromkeys(path for paths in groups for path in paths)
                 groups = {tuple(every_path): list(paths_by_host)}
             for paths, hosts in groups.items():
-                what = f"{seen}: {_some(paths, _MOST_PATHS)}" if any(paths) else seen
-                texts.append((hosts, printable(f"{some_hosts(hosts)}: {what}. {remedy}".rstrip())))
+                what = f"{seen}: {listing(paths, _MOST_PATHS)}" if any(paths) else seen
+                texts.append((hosts, printable(f"{listing(hosts)}: {what}. {remedy}".rstrip())))
         shown, rest = texts[:_MOST_MESSAGES], texts[_MOST_MESSAGES:]
         if len(rest) > 1:
             others = dict.fromkeys(host for hosts, _ in rest for host in hosts)
-            rest = [([], f"{some_hosts(others)}: {len(rest)} more messages are not shown.")]
+            rest = [([], f"{listing(list(others))}: {len(rest)} more messages are not shown.")]
         return [text for _, text in shown + rest]
 
 

@@ -10,11 +10,12 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from ....module_utils._base.errors import NodeError
+from ..._diagnosis.findings import listing
 from .. import cluster
 from . import receiving, rsync, survey, versions
 from .entries import FOLDER, SPECIAL, TEMPORARY_PREFIX, UNREADABLE, Entry, Tree, folder_of
 from .ledger import Ledger
-from .outcome import Copied, Report, amount, printable, some_hosts
+from .outcome import Copied, Report, amount, printable
 from .receiving import Preparation, name_beside
 from .roots import roots_of
 
@@ -108,7 +109,7 @@ def _fetch(plan: _Plan, found: survey.Survey, report: Report) -> None:
     copied = {path: tried[path] for one in succeeded for path in one.paths}
     receiving.record(copied, {**plan.own_new_histories, **tried})
     if copied:
-        sources = some_hosts(dict.fromkeys(one.host for one in succeeded))
+        sources = listing(list(dict.fromkeys(one.host for one in succeeded)))
         report.summary.append(f"Copied {amount([entry.size for entry in copied.values()])} from {sources}.")
 
 

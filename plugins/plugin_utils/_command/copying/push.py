@@ -7,10 +7,11 @@ from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 
+from ..._diagnosis.findings import listing
 from .. import cluster, remote
 from . import answers, receiving, rsync, survey, versions
 from .entries import FILE, FOLDER, SPECIAL, Entry, Tree, folder_of, is_within
-from .outcome import Copied, Report, amount, some_hosts
+from .outcome import Copied, Report, amount
 from .receiving import Preparation, Prepared
 from .roots import require_here, roots_of
 
@@ -146,7 +147,7 @@ def push(
     copied = _deliver(deliveries, report)
     sizes = {path: entry.size for files in copied.values() for path, entry in files.items()}
     if copied:
-        receivers = some_hosts([host for host in hosts if host in copied])
+        receivers = listing([host for host in hosts if host in copied])
         report.summary.append(f"Copied {amount(list(sizes.values()))} to {receivers}.")
     elif found.theirs:
         report.sum_up_no_copies()

@@ -7,6 +7,7 @@ import signal
 import subprocess
 
 from ..cluster import own_account, own_hostname
+from ..process_tree import exit_status
 
 _LOGIND = ("org.freedesktop.login1", "/org/freedesktop/login1", "org.freedesktop.login1.Manager")
 
@@ -25,8 +26,7 @@ def fork(job: str) -> int:
     if os.read(reader, 1):
         print(job, flush=True)
         os._exit(0)
-    status = os.waitstatus_to_exitcode(os.waitpid(launcher, 0)[1])
-    os._exit(status if status >= 0 else 128 - status)
+    os._exit(exit_status(os.waitstatus_to_exitcode(os.waitpid(launcher, 0)[1])))
 
 
 def release(pipe: int) -> None:

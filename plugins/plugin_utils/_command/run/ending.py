@@ -7,6 +7,7 @@ import signal
 
 from ....module_utils._launch import lost_ranks
 from .. import remote, wire
+from ..process_tree import exit_status
 from ..rank.supervisor import GRACE
 from ..terminal import by_text
 from . import failure
@@ -63,7 +64,7 @@ class Watch:
             is_known = abort[2] == "MPI_COMM_WORLD" and int(abort[1]) < len(ranks.joined)
             who = f"rank {abort[1]} on {ranks.joined[int(abort[1])].seat.node.hostname}" if is_known else "A rank"
             return int(abort[3]) % 256 or 1, f"{who} called MPI_Abort with the code {abort[3]}."
-        status = failure.exit_status(ranks.mpirun.poll() or 1)
+        status = exit_status(ranks.mpirun.poll() or 1)
         if death := lost_ranks.died(said):
             return status, f"{death.node}: {death.detail}."
         return status, "The job was ended from outside: mpirun, or one of its processes, is gone."
@@ -88,7 +89,7 @@ class Watch:
         # Python ends with 1 after an uncaught exception, however long its exit handlers take.
         slow = (failure.uncaught_by(self._ending(rank, 1)) for rank in ranks.joined if "ended" not in rank.said)
         first = self._cause() or next(filter(None, slow), self._failures[0])
-        return failure.exit_status(first.ending.status), failure.told(first, self._finished, self._per_node)
+        return exit_status(first.ending.status), failure.told(first, self._finished, self._per_node)
 
 
 def stop(ranks: Ranks, is_success: bool) -> None:

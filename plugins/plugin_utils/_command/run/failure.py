@@ -126,7 +126,3 @@ def told(failure: Failure, finished: Sequence[Ending], per_node: bool) -> str:
     else:
         lines.append("No rank told of a cause of its own.")
     return "\n".join(lines)
-
-
-def exit_status(status: int) -> int:
-    return status if status >= 0 else 128 - status

@@ -8,10 +8,11 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from ....module_utils._base.errors import NodeError
+from ..._diagnosis.findings import listing
 from .. import remote
 from ..arguments import Order
 from ..rank import readiness
-from ..terminal import by_text, listing
+from ..terminal import by_text
 from . import likeness
 from .output import Output
 from .placement import Placement

@@ -25,7 +25,7 @@ PIECE = 2**24
 def state(with_gpus: bool) -> dict[str, Any]:
     found: dict[str, Any] = {
         "parts": list(processes.parts(processes.processes(), own_hostname())),
-        "records": [{key: one.get(key) for key in ("id", "started", "status")} for one in records.launched_here()[-1:]],
+        "records": [{"id": one["id"], "started": one["started"]} for one in records.launched_here()[-1:]],
         "gpus": [],
         "gpu_fault": None,
     }

@@ -8,10 +8,11 @@ import time
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from ..._diagnosis.findings import listing
 from ..cluster import Cluster
 from ..gpus import users_of
 from ..remote import Answers
-from ..terminal import listing, table
+from ..terminal import table
 from .jobs import Job, job_ids, jobs_in, survey
 
 _LONGEST_COMMAND = 100

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from ....module_utils._base.errors import NodeError
+from ..._diagnosis.findings import listing
 from .. import records, remote
 from ..cluster import Cluster, own_account
-from ..terminal import by_text, listing, say
+from ..terminal import by_text, say
 from .jobs import Job, jobs_in, latest, survey, tell_of_silent
 
 
