@@ -73,7 +73,10 @@ def verify(recipe: Recipe, venv: str) -> None:
     python = f"{venv}/bin/python"
     announce("checking the packages' requirements")
     checked = run(pip(python, "check"), 600)
-    if not checked.ok and (lines := complaints(checked.stdout or checked.stderr, recipe.alone)):
+    told = checked.stdout or checked.stderr
+    if checked.timed_out or checked.status < 0 or not (checked.ok or told.strip()):
+        raise NodeError(f"pip check did not finish in {venv} (status {checked.status}). Run site again.")
+    if not checked.ok and (lines := complaints(told, recipe.alone)):
         raise _refusal(f"pip check says: {' '.join(lines[:4])}")
     announce("checking that the packages can be imported")
     modules = _FRAMEWORK[recipe.framework] + (_HOROVOD[recipe.framework] if recipe.has_horovod else [])

@@ -9,8 +9,9 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from ..._diagnosis.findings import listing
 from ..rank.readiness import which
-from ..terminal import by_text, listing
+from ..terminal import by_text
 
 Found = Mapping[str, Any]
 _PYTHON = re.compile(r"python[\d.]*(-\w+)?")
@@ -131,10 +132,11 @@ def _differences(subject: Subject, theirs: Found, ours: Found, model: str) -> It
 
 
 def _model(subject: Subject, found: Mapping[str, Found], here: str) -> str:
-    """The caller's node, unless it only launches and lacks the program or a script. Then the first that has them."""
+    """The caller's node, unless it lacks the program, a script or a working Python. Then the first that has them."""
 
     def has_all(one: Found) -> bool:
-        return bool(one.get("program")) and all(one["files"][path] for path in subject.scripts)
+        runs = one.get("program") and "fault" not in (one["interpreter"] or {})
+        return bool(runs) and all(one["files"][path] for path in subject.scripts)
 
     return next((host for host in (here, *found) if has_all(found[host])), here)
 

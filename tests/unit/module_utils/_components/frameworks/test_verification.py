@@ -53,6 +53,13 @@ def test_a_broken_package_is_named(venv, files, requires, said):
         verify(venv, "A.B[extra] >=1")
 
 
+def test_a_pip_check_that_is_killed_is_no_pass(venv):
+    (site_of(venv) / "pip").unlink()
+    (site_of(venv) / "pip.py").write_text("import os; os.kill(os.getpid(), 9)")
+    with pytest.raises(NodeError, match="pip check did not finish"):
+        verify(venv)
+
+
 def test_what_is_no_fault_of_the_environment_passes(venv, capfd):
     add(venv, "stray", {"real/__init__.py": "", "tests/__init__.py": "import absent", "setup.py": "exit(1)"})
     add(venv, "gpu", {"gpu.py": "raise ImportError('libcuda.so.1: cannot open shared object file')"})

@@ -81,6 +81,11 @@ def test_a_node_that_only_launches_counts_if_it_has_the_script():
     assert judge(SUBJECT, {"a": found(script="2"), **workers}, ["b", "c"], "a")[0][0].startswith("b, c: a.py differs")
 
 
+def test_workers_are_compared_although_the_launchers_own_python_is_broken():
+    nodes = {"a": found(fault="it hangs"), "b": found(), "c": found(version="3.12.3")}
+    assert judge(SUBJECT, nodes, ["b", "c"], "a")[0][0].startswith("c: python is Python 3.12.3 in /v, but on b")
+
+
 def test_a_port_is_free_and_is_not_given_twice(monkeypatch):
     monkeypatch.setattr(os, "urandom", bytes)
     (first, claim), (second, other) = readiness.reserve_port(), readiness.reserve_port()
