@@ -5,7 +5,8 @@
   tasks:
     - name: Make the folders that stand in for GPUs
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", "{{ playbook_dir }}/../../tests/support/standin_gpus.py", up]
+        argv: ["{{ ansible_playbook_python }}", -m, support.standin_gpus, up]
+        chdir: "{{ playbook_dir }}/../../tests"
       changed_when: true
 
 - name: Bring the lab up

@@ -8,5 +8,6 @@
   tasks:
     - name: Remove the folders that stand in for GPUs
       ansible.builtin.command:
-        argv: ["{{ ansible_playbook_python }}", "{{ playbook_dir }}/../../tests/support/standin_gpus.py", down]
+        argv: ["{{ ansible_playbook_python }}", -m, support.standin_gpus, down]
+        chdir: "{{ playbook_dir }}/../../tests"
       changed_when: true

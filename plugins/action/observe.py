@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import time
 
+from ..module_utils._base import progress
 from ..plugin_utils._ansible.action import Action
+from ..plugin_utils._ansible.progress import showing_progress
 from ..plugin_utils._checks.check import Phase
 from ..plugin_utils._checks.registry import Layer
 from ..plugin_utils._diagnosis.findings import warning
-from ..plugin_utils._plan.mode import Mode
+from ..plugin_utils._diagnosis.health.clocks import Offset
 from ..plugin_utils._run import observing
 from ..plugin_utils._run.observing import Order
 from ..plugin_utils._run.run import CONTAINER_IN_USE, NODE_PLANS, REMARKS, SETTINGS
@@ -57,13 +61,25 @@ class ActionModule(Action):
     def _visit(self, orders: list[Order]) -> Result:
         calls = [{"step": one.step, "request": one.options, "seconds": one.seconds} for one in orders]
         seconds = max(one.seconds for one in orders) + _GRACE * self.ringup[SETTINGS][self.host].deadline_factor
-        return self.module("observe", {"calls": calls}, seconds, place=orders[0].runs_in)
+        sent = time.time()
+        with self._showing_progress(orders[0]):
+            told = self.module("observe", {"calls": calls}, seconds, place=orders[0].runs_in)
+        if "clock" in told:
+            began, ended = told["clock"]
+            observing.record_clock(self.ringup, self.host, Offset(ended - time.time(), began - sent))
+        return told
+
+    def _showing_progress(self, order: Order) -> contextlib.AbstractContextManager[None]:
+        if not order.title:
+            return contextlib.nullcontext()
+        command = f"cat {progress.path(self.ringup.id)}"
+        return showing_progress(order.title, lambda: self.ask_aside(command), self.say)
 
     def _drop_sudo_if_refused(self, told: Result) -> bool:
         """A job user without sudo may test the cluster as that user alone. The doctor tests what it can."""
         run = self.ringup
         needs_root = run[NODE_PLANS][self.host].escalate
-        if told.get("unreachable") or not self._connection.become or (needs_root and run.mode is not Mode.DOCTOR):
+        if told.get("unreachable") or not self._connection.become or (needs_root and not run.mode.examines):
             return False
         ping = self.visit("ansible.builtin.ping", {}, 30, None)
         if not ping.get("failed"):

@@ -17,7 +17,7 @@ options:
   mode:
     description: The playbook.
     type: str
-    choices: [site, run_smoke, benchmark, tune, doctor, bundle, remove]
+    choices: [site, run_smoke, benchmark, tune, doctor, accept, bundle, remove]
     required: true
 attributes:
   check_mode:

@@ -17,7 +17,8 @@ options:
   phase:
     description: The phase, for the action.
     type: str
-    choices: [prepare, exercise, retry, rails, inspect, measure, launch, nccl_tests, clean_up]
+    choices: [prepare, exercise, retry, rails, inspect, measure, stand_by, burn_in, collectives, launch, nccl_tests,
+              recheck, clean_up]
   network_only:
     description: For the action. Ask only the checks of the network.
     type: bool
@@ -51,8 +52,14 @@ outcomes:
   type: list
   elements: dict
   returned: success
+clock:
+  description: The node's time when the calls began, and when they had ended.
+  type: list
+  elements: float
+  returned: success
 """
 
+import time
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -63,8 +70,9 @@ from ..module_utils._checks.loader import load
 
 
 def work(module: AnsibleModule) -> dict[str, Any]:
+    began = time.time()
     calls = [side_by_side.Call(load(one["step"]), one["request"], one["seconds"]) for one in module.params["calls"]]
-    return {"outcomes": side_by_side.run(calls)}
+    return {"outcomes": side_by_side.run(calls), "clock": [began, time.time()]}
 
 
 def main() -> None:

@@ -65,13 +65,13 @@ def test_a_network_error_in_flight_is_raised_in_nccls_words_without_waiting_for_
         warned, raised = lines
     assert warned.startswith("warned ")
     assert "net_ib.cc:2244 NCCL WARN NET/IB: Got completion from peer 127.0.0.1<39226> with status=12" in warned
-    assert raised.startswith("raised ncclAllReduce of 134217728 bytes: remote process exited or there was a network")
+    assert raised.startswith("raised the all-reduce of 134217728 bytes: remote process exited or there was a network")
     assert raised.endswith(warned.partition("NCCL WARN ")[2])
 
 
 def test_a_silent_hang_is_raised_at_the_deadline(rank):
     with rank("hang", 0.5) as lines:
-        assert list(lines)[-1] == "raised NCCL did not finish an all-reduce of 134217728 bytes by the deadline"
+        assert list(lines)[-1] == "raised NCCL did not finish the all-reduce of 134217728 bytes by the deadline"
 
 
 def test_a_rank_that_is_stuck_in_nccl_has_told_its_warning_before_it_is_killed(rank):

@@ -273,7 +273,7 @@ class Lab:
         assert not any(found.values()), found
 
     def assert_nothing_left(self):
-        assert {node.name: node.leftovers() for node in self.nodes} == dict.fromkeys(NAMES, "")
+        assert {node.name: node.leftovers() for node in self.nodes} == {node.name: "" for node in self.nodes}
 
 
 def ranks_said(output):

@@ -14,3 +14,7 @@ def build(source, target, *flags):
 def standin_gpu_libraries(folder):
     cuda = build("standin_cuda.c", folder / "libcuda.so.1", "-Wl,-soname,libcuda.so.1")
     return cuda, build("standin_nccl.c", folder / "libnccl.so.2", "-Wl,-soname,libnccl.so.2")
+
+
+def standin_cublas(folder):
+    return build("standin_cublas.c", folder / "libcublas.so.12", "-O3", "-Wl,-soname,libcublas.so.12")

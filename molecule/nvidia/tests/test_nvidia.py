@@ -194,7 +194,7 @@ def test_the_doctor_finds_nothing_wrong(lab):
 
 
 def test_gpus_in_use_are_left_alone(lab):
-    with lab.node3.broken("echo GPU-1 > /run/standin-busy", "rm /run/standin-busy"):
+    with lab.node3.broken("echo GPU-node3-0 > /run/standin-busy", "rm /run/standin-busy"):
         played = lab.play("run_smoke")
         assert (played.found("warning"), played.report["allreduce"][1]["hosts"]) == ([("busy", ["node3"])], ["node2"])
         lab.play("run_smoke", ringup_test_busy_gpus=True).passed()

@@ -48,7 +48,7 @@ def test_with_nothing_to_tune_it_says_why(lab, variables, words):
 def test_busy_gpus_are_left_alone(lab, tmp_path):
     equip(lab.node1, tmp_path)
     configure(lab)
-    with lab.node2.broken("echo GPU-1 > /run/standin-busy", "rm /run/standin-busy"):
+    with lab.node2.broken("echo GPU-node2-0 > /run/standin-busy", "rm /run/standin-busy"):
         played = play(lab, "tune").ended()
     assert [played.finding(kind)["hosts"] for kind in ("busy", "not-tuned")] == [["node2"], ["node2"]]
     assert not list((lab.folder / "report").glob("tuning-*"))

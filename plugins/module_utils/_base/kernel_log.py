@@ -1,22 +1,47 @@
-"""The kernel's recent messages. Most distributions close /dev/kmsg to users, and open the journal to some groups."""
+"""The kernel's messages. Most distributions close /dev/kmsg to users, and open the journal to some groups."""
 
 from __future__ import annotations
 
+import math
 import os
 import re
 import time
+from typing import NamedTuple
 
 from .commands import run
 
 KMSG = "/dev/kmsg"
 # Priority, sequence number, microseconds since boot, flags; then the text.
 _RECORD = re.compile(r"^\d+,\d+,(\d+),[^;\n]*;(.*)", re.MULTILINE)
+_FIRST_RECORD = re.compile(r"\d+,[01],")
+# As `journalctl --output=short-monotonic` has it. The further lines of a message are indented.
+_JOURNAL_LINE = re.compile(r"^(?:\[ *([\d.]+)\] \S+ (?:kernel: |unknown: )?| +)(.*)", re.MULTILINE)
+_BOOT_SECONDS = 10
+_JOURNALCTL = ("journalctl", "--dmesg", "--quiet", "--no-pager")
+
+
+class Line(NamedTuple):
+    # After boot.
+    seconds: float
+    text: str
+
+
+def kmsg_lines(text: str) -> list[Line]:
+    """A message of several lines has its line ends escaped."""
+    records = _RECORD.findall(text)
+    return [Line(int(micro) / 1e6, line) for micro, message in records for line in message.split(r"\x0a")]
+
+
+def journal_lines(text: str) -> list[Line]:
+    lines: list[Line] = []
+    for seconds, message in _JOURNAL_LINE.findall(text):
+        lines.append(Line(float(seconds) if seconds else lines[-1].seconds if lines else 0.0, message))
+    return lines
 
 
 def parse_kmsg(text: str, since: float) -> list[str]:
-    """`since` is in seconds after boot. A message of several lines has its line ends escaped."""
-    recent = (message for microseconds, message in _RECORD.findall(text) if int(microseconds) >= since * 1e6)
-    return [line for message in recent for line in message.split(r"\x0a")]
+    """`since` is in seconds after boot."""
+    return [line.text for line in kmsg_lines(text) if line.seconds >= since]
 
 
 def _read_kmsg() -> str:
@@ -39,8 +64,7 @@ def _read_kmsg() -> str:
 
 
 def _journal(*selection: str) -> list[str]:
-    command = ["journalctl", "--dmesg", "--quiet", "--no-pager", "--output=cat", *selection]
-    return run(command, 1, in_memory=True).stdout.splitlines()
+    return run([*_JOURNALCTL, "--output=cat", *selection], 1, in_memory=True).stdout.splitlines()
 
 
 def recent(seconds: float) -> list[str] | None:
@@ -52,3 +76,23 @@ def recent(seconds: float) -> list[str] | None:
         pass
     # To a user who may not read it, the journal is merely empty. A kernel has always said something since boot.
     return _journal(f"--since=@{int(time.time() - seconds)}") if _journal("--lines=1") else None
+
+
+def since_boot(seconds: float) -> tuple[list[Line], str]:
+    """The lines, and whether the log is `whole`, `partial` or `closed`. The journal gets `seconds`."""
+    try:
+        text = _read_kmsg()
+    except OSError:
+        text = ""
+    in_ring = kmsg_lines(text)
+    if _FIRST_RECORD.match(text):
+        return in_ring, "whole"
+    # A firewall that logs fills the kernel's ring within hours, and only the journal then has what came before.
+    told = run([*_JOURNALCTL, "--output=short-monotonic"], seconds, in_memory=True)
+    start = in_ring[0].seconds if in_ring else math.inf
+    earlier = [line for line in journal_lines(told.stdout) if line.seconds < start]
+    if not (earlier or in_ring or told.timed_out):
+        return [], "closed"
+    # The journal too drops its oldest lines.
+    is_whole = bool(earlier) and earlier[0].seconds < _BOOT_SECONDS and not told.timed_out
+    return earlier + in_ring, "whole" if is_whole else "partial"

@@ -58,6 +58,8 @@ NCCL_CONF = "/etc/nccl.conf"
 # The command for those who train.
 COMMAND = f"{JOB_BIN}/ringup"
 COMMAND_LINK = f"{LOCAL_BIN}/ringup"
+HEALTH_SETTINGS = f"{ETC}/health.json"
+HEALTH_FORMAT = 1
 # In a job user's home, under .local/state/ringup.
 JOB_FORMAT = 1
 COPIES_FORMAT = 1

@@ -9,7 +9,10 @@ from .step import Step
 
 if TYPE_CHECKING:
     # Ansible sends a node only the code that some import names.
+    from .burn_in import steps as burn_in  # noqa: F401
+    from .collectives import steps as collectives  # noqa: F401
     from .gpu_state import steps as gpu_state  # noqa: F401
+    from .health import steps as health  # noqa: F401
     from .job_view import steps as job_view  # noqa: F401
     from .launch_trial import steps as launch_trial  # noqa: F401
     from .launches import steps as launches  # noqa: F401

@@ -28,13 +28,18 @@ _REQUIRETTY = (
 class Visitor(ActionBase):  # type: ignore[misc]
     variables: dict[str, Any]
 
-    def _load_average(self) -> str | None:
-        """A sign of life, over a connection object of its own since the task's is in use."""
+    def ask_aside(self, command: str) -> str | None:
+        """Its output, over a connection object of its own since the task's is in use. None if there is no login."""
         with contextlib.suppress(AnsibleError, OSError):
-            status, output, _ = copy.copy(self._connection).exec_command("cat /proc/loadavg", sudoable=False)
+            status, output, _ = copy.copy(self._connection).exec_command(command, sudoable=False)
             if 0 <= status < 255:
-                return str(next(reversed(re.findall(r"(?m)^\d+\.\d+", output.decode(errors="replace"))), "unknown"))
+                return str(output.decode(errors="replace"))
         return None
+
+    def _load_average(self) -> str | None:
+        """A sign of life."""
+        output = self.ask_aside("cat /proc/loadavg")
+        return None if output is None else str(next(reversed(re.findall(r"(?m)^\d+\.\d+", output)), "unknown"))
 
     def _end_shared_connection(self) -> None:
         """SSH's master holds the pipe that Ansible writes the module to, so that write outlives a killed client.

@@ -8,9 +8,14 @@ from .observations import Observations, derived
 
 
 @derived
-def left_alone(seen: Observations) -> set[str]:
-    """Those that are known by now to run jobs, without consent to test them all the same."""
+def running_jobs(seen: Observations) -> set[str]:
+    """As far as is known by now."""
     busy = {host for host, state in seen.of(GPU_STATE).items() if any(gpu.busy for gpu in state.gpus)}
     busy |= {name for name, node in seen.nodes.items() if node.survey.gridengine.runs_jobs}
-    busy |= {host for host, found in seen.of(PORTS).items() if found.runs_jobs}
-    return {name for name in busy if not seen.nodes[name].settings.test_busy_gpus}
+    return busy | {host for host, found in seen.of(PORTS).items() if found.runs_jobs}
+
+
+@derived
+def left_alone(seen: Observations) -> set[str]:
+    """Those that run jobs, without consent to test them all the same."""
+    return {name for name in running_jobs(seen) if not seen.nodes[name].settings.test_busy_gpus}

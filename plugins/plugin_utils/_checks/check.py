@@ -26,14 +26,18 @@ class Phase(Enum):
     RAILS = "rails"
     INSPECT = "inspect"
     MEASURE = "measure"
+    STAND_BY = "stand_by"
+    BURN_IN = "burn_in"
+    COLLECTIVES = "collectives"
     LAUNCH = "launch"
     NCCL_TESTS = "nccl_tests"
+    RECHECK = "recheck"
     CLEAN_UP = "clean_up"
 
     @property
     def repeats(self) -> bool:
         """Whether each visit's result decides the next request. Only one host may be asked in such a phase."""
-        return self in (Phase.LAUNCH, Phase.NCCL_TESTS)
+        return self in (Phase.COLLECTIVES, Phase.LAUNCH, Phase.NCCL_TESTS)
 
 
 @dataclass(frozen=True)
@@ -51,6 +55,8 @@ class Context:
     fit: list[str]
     # The nodes on which RDMA is known to fail, where NCCL would only hang or blame a peer. It is costly to find them.
     without_rails: Callable[[], set[str]] = set
+    # The nodes whose GPUs have failed the burn-in or the collectives.
+    rejected: Callable[[], set[str]] = set
 
     @property
     def hosts(self) -> list[str]:

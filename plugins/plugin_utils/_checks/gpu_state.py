@@ -7,12 +7,13 @@ from collections.abc import Iterator, Sequence
 from ...module_utils._checks.gpu_state.model import GpuState
 from ...module_utils._checks.gpu_state.steps import GPU_STATE, GpuStateRequest
 from ...module_utils._launch.result import SmokeResult
-from .._components.gpu.hardware import gpu_devices
-from .._components.gpu.present import gpu_ids, has_nvswitch
+from .._components.gpu.present import has_nvswitch
 from .._diagnosis.advice import site_or
 from .._diagnosis.findings import Finding, drift, error
+from .._plan.mode import Mode
 from .._plan.model import Node, Plan
 from .check import Check, Context, Part, Phase
+from .health import readings, sick
 from .launches.results import sweeps
 from .observations import Observations, StepRequest
 
@@ -30,6 +31,8 @@ def _no_driver(node: Node, state: GpuState) -> Finding:
         if site_installs_on(node):
             fix = "Run site with ringup_reboot=true."
         return error("nouveau", [host], f"{evidence} nouveau holds them.", fix)
+    if state.hangs:
+        return error("driver-hangs", [host], evidence, "Reboot it.")
     if "version mismatch" in state.error:
         fix = "Reboot it, and hold the driver's packages. If that does not help, two drivers are installed."
         return error("driver-library-mismatch", [host], evidence, fix)
@@ -71,9 +74,8 @@ def hindrance(node: Node, state: GpuState) -> Finding | None:
 
 def ready(seen: Observations) -> dict[str, int]:
     """The hosts whose GPUs can be tested, with their number."""
-    return {
-        host: len(state.gpus) for host, state in seen.of(GPU_STATE).items() if not hindrance(seen.nodes[host], state)
-    }
+    states = {host: state for host, state in seen.of(GPU_STATE).items() if host not in sick(seen)}
+    return {host: len(state.gpus) for host, state in states.items() if not hindrance(seen.nodes[host], state)}
 
 
 def _nccl_drift(plan: Plan, result: SmokeResult) -> Iterator[Finding]:
@@ -82,33 +84,21 @@ def _nccl_drift(plan: Plan, result: SmokeResult) -> Iterator[Finding]:
     yield from drift("nccl-version-mismatch", "The NCCL that the ranks loaded", versions, fix)
 
 
-def _missing(node: Node, state: GpuState | None) -> Finding | None:
-    """A driver that shows no GPU at all, or that waits for a reboot, has a finding of its own."""
-    on_bus = len(gpu_ids(node) if node.settings.use_gpus else gpu_devices(node.survey.pci))
-    working = len(state.gpus) if state and state.gpus and not state.reboot_for else on_bus
-    expected = int(node.settings.expect.get("gpus", 0))
-    if working < on_bus:
-        evidence, fix = f"The driver sees {working} of its {on_bus} GPUs", "Look for Xid errors in dmesg"
-    else:
-        evidence, fix = f"It has {working or 'no'} GPU{'s' if working > 1 else ''}", "See what `lspci -d 10de:` lists"
-    fix += ", and power-cycle it."
-    if working < expected:
-        return error("gpu-missing", [node.name], f"{evidence}, and ringup_expect asks for {expected}.", fix)
-    return Finding("gpu-missing", "warning", [node.name], f"{evidence}.", fix) if working < on_bus else None
-
-
 def gpu_findings(seen: Observations, plan: Plan, causes: Sequence[Finding] = ()) -> Iterator[Finding]:
     for host in plan.nodes:
-        node, state = seen.nodes[host], seen.of(GPU_STATE).get(host)
-        yield from filter(None, (hindrance(node, state) if state else None, _missing(node, state)))
+        state = seen.of(GPU_STATE).get(host)
+        # A GPU that is lost would be told as a missing driver.
+        if state and (state.gpus or host not in sick(seen)) and (found := hindrance(seen.nodes[host], state)):
+            yield found
     for result in sweeps(seen):
         if result.allreduce.backend == "nccl":
             yield from _nccl_drift(plan, result)
     tested = any(result.allreduce.backend == "nccl" for result in sweeps(seen))
-    able = ready(seen)
-    untested = [
-        host for host, node in plan.nodes.items() if node.gpus and (host in able or host not in seen.of(GPU_STATE))
-    ]
+    able, judged = ready(seen), {*seen.of(GPU_STATE), *sick(seen)}
+    untested = [host for host, node in plan.nodes.items() if node.gpus and (host in able or host not in judged)]
+    # `accept` lists what it has skipped itself.
+    if seen.mode is Mode.ACCEPT:
+        return
     if untested and not tested and sweeps(seen) and not any(result.problem for result in sweeps(seen)):
         # One node's faulty rail keeps NCCL off all of them.
         hosts, fix = ([], "Mend the errors first.") if causes else (untested, "Run ringup.cluster.run_smoke.")
@@ -119,7 +109,9 @@ def _requests(context: Context) -> list[StepRequest[GpuStateRequest]]:
     # site installs no driver while links are broken, and its lack would be told as a second fault.
     if context.seen.downloads_skipped:
         return []
-    return [StepRequest(name, GpuStateRequest(), 180) for name in context.hosts if context.plan.nodes[name].gpus]
+    hung = {host for host, reading in readings(context.seen).items() if reading.gpus.hangs}
+    hosts = [name for name in context.hosts if context.plan.nodes[name].gpus and name not in hung]
+    return [StepRequest(name, GpuStateRequest(), 180) for name in hosts]
 
 
 CHECK = Check([Part(GPU_STATE, Phase.EXERCISE, _requests)], gpu_findings)

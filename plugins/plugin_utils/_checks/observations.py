@@ -10,9 +10,11 @@ from typing import Any, Generic, TypeVar
 from ...module_utils._checks.step import Q, R, Step
 from ...module_utils._launch.allreduce import Allreduce
 from .._diagnosis.findings import Finding
+from .._diagnosis.health.clocks import Offset
 from .._plan.mode import Mode
 from .._plan.model import Node, Plan
 from .._settings.settings import Settings
+from .history import History
 
 T = TypeVar("T")
 
@@ -46,6 +48,8 @@ class StepRequest(Generic[Q]):
     seconds: int
     # Tells apart several requests of one step to the same host.
     label: str = ""
+    # For a long step: what the lines of progress call it.
+    title: str = ""
 
     @property
     def key(self) -> str:
@@ -75,6 +79,10 @@ class Observations:
     downloads_skipped: bool = False
     # The sweeps of the last pass on these nodes.
     earlier: list[Allreduce] = field(default_factory=list)
+    # Each host's clock against the controller's.
+    clocks: dict[str, Offset] = field(default_factory=dict)
+    # The earlier reports in the report folder, for `accept`.
+    history: History = field(default_factory=History)
     _derived: dict[object, Any] = field(default_factory=dict, init=False, compare=False, repr=False)
 
     def asked(self, step: Step[Q, Any]) -> dict[str, StepRequest[Q]]:
@@ -90,7 +98,8 @@ class Observations:
 
     @property
     def doctor(self) -> bool:
-        return self.mode is Mode.DOCTOR
+        """`accept` begins as the doctor does."""
+        return self.mode.examines
 
     @property
     def settings(self) -> Settings:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
-from . import gpu_state, link_speed, ports, running_jobs
+from . import gpu_state, health, link_speed, ports, running_jobs
+from .burn_in import check as burn_in
 from .check import Check
+from .collectives import check as collectives
 from .job_view import check as job_view
 from .launch_trial import check as launch_trial
 from .launches import check as launches
@@ -16,21 +18,26 @@ from .rdma import check as rdma
 class Layer(Enum):
     """What a check is about, from the bottom up. `precedence.py` says how a layer's faults hide those above it."""
 
+    HARDWARE = auto()
     NETWORK = auto()
     FABRIC = auto()
     SETUP = auto()
     LAUNCHER = auto()
+    LOAD = auto()
     WORK = auto()
     SPEED = auto()
     JOBS = auto()
 
 
 CHECKS: tuple[tuple[Layer, Check], ...] = (
+    (Layer.HARDWARE, health.CHECK),
     (Layer.NETWORK, ports.CHECK),
     (Layer.NETWORK, mesh.CHECK),
     (Layer.FABRIC, rdma.CHECK),
     (Layer.SETUP, job_view.CHECK),
     (Layer.LAUNCHER, launch_trial.CHECK),
+    (Layer.LOAD, burn_in.CHECK),
+    (Layer.LOAD, collectives.CHECK),
     (Layer.WORK, launches.CHECK),
     (Layer.WORK, gpu_state.CHECK),
     (Layer.SPEED, link_speed.CHECK),

@@ -65,7 +65,11 @@ def parse(words: list[str]) -> argparse.Namespace:
     explain.add_argument(
         "paths", nargs="*", metavar="FILE", help="a log or a folder of logs; by default standard input"
     )
-    for one in (ps, why, explain):
+    health = verb("health", "check this node's hardware without load; exit with 0, 1 or 2 for pass, warn or fail")
+    health.add_argument(
+        "--timeout", type=_count, metavar="SECONDS", help="for nvidia-smi; by default 20, and 5 more for each GPU"
+    )
+    for one in (ps, why, explain, health):
         one.add_argument("--json", action="store_true", help="print one JSON object")
     push = verb("push", "copy files to the same path on all nodes")
     push.add_argument("--replace", action="store_true", help="rename a node's own differing file to NAME.NODE first")

@@ -60,6 +60,11 @@ def carry_out(words: list[str]) -> int:
             from .explain import explain
 
             return explain(given.paths, given.json)
+        # The kernel's log and the disks are the host's.
+        if given.verb == "health":
+            from .health import health
+
+            return health(given.json, given.timeout)
         if os.path.exists(paths.CONTAINER_STATE):
             return container.hand_over(words, env)
         return _dispatch(given, env)

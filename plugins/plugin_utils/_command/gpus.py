@@ -6,9 +6,10 @@ import os
 from collections.abc import Mapping
 from typing import Any
 
-from ...module_utils._base.commands import run, tail, which
+from ...module_utils._base.commands import tail, which
 from ...module_utils._base.errors import NodeError
 from ...module_utils._base.parallel import within
+from ...module_utils._checks.gpu_state import nvidia_smi
 from ...module_utils._checks.gpu_state.state import desktop_only, parse_gpus
 from ...module_utils._checks.running_jobs.processes import user_name
 
@@ -47,9 +48,8 @@ def describe(table: str, programs: str) -> list[dict[str, Any]]:
 def gpus(seconds: float = _SECONDS) -> list[dict[str, Any]]:
     if not which("nvidia-smi"):
         return []
-    told = within(
-        seconds + 0.2, lambda one: run(["nvidia-smi", one, "--format=csv,noheader,nounits"], seconds), _QUERIES
-    )
+    form = "--format=csv,noheader,nounits"
+    told = within(seconds + 0.2, lambda one: nvidia_smi.call(one, form, seconds=seconds), _QUERIES)
     if len(told) < len(_QUERIES) or any(one.timed_out for one in told.values()):
         raise NodeError(f"nvidia-smi does not answer within {seconds:g} s")
     table, programs = (told[one] for one in _QUERIES)
@@ -69,7 +69,7 @@ def in_use(visible: str | None) -> list[dict[str, Any]]:
         names = [name for name in map(str.strip, visible.split(",")) if name]
         found = [one for name in names for one in found if name == str(one["index"]) or one["uuid"].startswith(name)]
     busy = [{**one, "local_rank": rank} for rank, one in enumerate(found) if one["busy"]]
-    desktops = desktop_only(run(["nvidia-smi", "-q", "-x"], 10).stdout) if busy else set()
+    desktops = desktop_only(nvidia_smi.call("-q", "-x", seconds=10).stdout) if busy else set()
     return [one for one in busy if one["uuid"] not in desktops]
 
 

@@ -49,6 +49,11 @@ def errors(findings: Iterable[Finding]) -> list[Finding]:
     return [one for one in findings if one.severity == "error"]
 
 
+def verdict_of(findings: Iterable[Finding]) -> str:
+    severities = {finding.severity for finding in findings}
+    return "fail" if "error" in severities else "warn" if "warning" in severities else "pass"
+
+
 def hosts_of(findings: Iterable[Finding]) -> set[str]:
     return {host for one in findings for host in one.hosts}
 

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from ...module_utils._checks.mesh.steps import PROBE
+from .._checks.acceptance import skip_findings
 from .._checks.check import Context
 from .._checks.job_view.software import SUSPICIONS, uses_another_mpi
 from .._checks.launch_trial.findings import stopping_faults
@@ -79,7 +80,11 @@ def context_of(seen: Observations, plan: Plan, run_id: str, forks: int) -> Conte
     cut_off, unfit = hosts_of(errors(blocking)), hosts_of(errors([*setup, *stopping_faults(seen, plan)]))
     connected = [name for name in plan.nodes if name not in cut_off]
     fit = [name for name in connected if name not in unfit]
-    return Context(seen, plan, run_id, forks, blocking, connected, fit, lambda: _without_rails(seen, plan))
+    return Context(
+        *(seen, plan, run_id, forks, blocking, connected, fit),
+        without_rails=lambda: _without_rails(seen, plan),
+        rejected=lambda: hosts_of(errors(_found(Layer.LOAD, seen))),
+    )
 
 
 def _unproven(seen: Observations, plan: Plan, findings: list[Finding]) -> Iterator[Finding]:
@@ -142,10 +147,12 @@ def diagnose(seen: Observations, proof_expected: bool = True) -> list[Finding]:
     if plan is None:
         return merged(findings)
     setup, fabric = _found(Layer.SETUP, seen), _found(Layer.FABRIC, seen)
+    # Each is about another device than any like it. Nothing was started on a GPU that had an error before.
+    hardware, load = _found(Layer.HARDWARE, seen), _found(Layer.LOAD, seen)
     # The small launches need no RDMA, so its faults explain none of theirs.
     launcher = _found(Layer.LAUNCHER, seen, [*findings, *_news(findings, errors(setup))])
     # Where the fabric and the setup show the same fault, the fabric's finding also names the device.
-    findings += errors(fabric)
+    findings += _news(findings, errors(hardware)) + errors(fabric) + errors(load)
     findings += _news(findings, errors(setup))
     findings += _news(findings, launcher)
     findings += _news(findings, _lesser([*setup, *network_findings(seen)]))
@@ -154,16 +161,17 @@ def diagnose(seen: Observations, proof_expected: bool = True) -> list[Finding]:
     findings += _news(findings, (one for one in plan.findings if not moot.get(one.id)))
     # The doctor has left the accused nodes out of its launches, so their faults explain nothing there.
     causes = [one for one in errors(setup) if one.id in SUSPICIONS or not seen.doctor]
-    work = _found(Layer.WORK, seen, [*causes, *_fabric_faults(fabric)])
+    work = _found(Layer.WORK, seen, [*causes, *_fabric_faults(fabric), *(one for one in errors(load) if not one.hosts)])
     findings += _news(errors(findings), errors(work))
     findings += _news(findings, _lesser(work))
     # Each is about another device than any like it, and hides none of the others.
-    findings += _lesser(fabric)
+    findings += _lesser([*hardware, *load, *fabric])
     findings += seen.remarks
     findings += _found(Layer.SPEED, seen)
     if proof_expected:
         findings += list(_unproven(seen, plan, findings))
         findings += list(_waiting(seen, plan, findings))
+        findings += list(skip_findings(seen, findings))
     # Last, since a user's job neither explains a fault of the cluster nor is hidden by one.
     findings += _found(Layer.JOBS, seen)
     return merged(findings)

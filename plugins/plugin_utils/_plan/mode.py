@@ -15,6 +15,12 @@ class Mode(str, Enum):
     DOCTOR = "doctor"
     BENCHMARK = "benchmark"
     TUNE = "tune"
+    ACCEPT = "accept"
+
+    @property
+    def examines(self) -> bool:
+        """Whether the run goes on past a faulty node, and looks closely at all."""
+        return self in (Mode.DOCTOR, Mode.ACCEPT)
 
     @property
     def applies(self) -> bool:

@@ -58,11 +58,17 @@ def set_aside(folder: Path) -> None:
                 (folder / name).rename(kept / name)
 
 
+def earlier_reports(folder: Path) -> Iterator[dict[str, Any]]:
+    """The newest first."""
+    for path in sorted(folder.glob("history/*/report.json"), reverse=True):
+        with contextlib.suppress(OSError, ValueError):
+            yield json.loads(path.read_text())
+
+
 def last_pass(folder: Path, nodes: Collection[str]) -> list[dict[str, Any]]:
     """The sweeps of the newest report on exactly these nodes that has no error and nothing slow."""
-    for path in sorted(folder.glob("history/*/report.json"), reverse=True):
-        with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            report = json.loads(path.read_text())
+    for report in earlier_reports(folder):
+        with contextlib.suppress(KeyError, TypeError):
             slow = any(one["id"].startswith(("slow-", "bandwidth-")) for one in report["findings"])
             if report["verdict"] != "fail" and report["allreduce"] and not slow and set(report["nodes"]) == set(nodes):
                 return list(report["allreduce"])

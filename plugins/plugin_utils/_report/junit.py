@@ -47,6 +47,17 @@ def _allreduce_cases(entries: Sequence[dict[str, Any]]) -> Iterator[_Case]:
         yield case
 
 
+def _stage_cases(stages: Sequence[dict[str, Any]]) -> Iterator[_Case]:
+    for stage in stages:
+        left_out = [f"Not on {listing(skip['hosts'])}: {skip['reason']}." for skip in stage["skipped"]]
+        case = _Case("accept", stage["name"], output=left_out)
+        if stage["status"] == "fail":
+            case.problems.append("This stage has found an error.")
+        elif left_out or stage["status"] == "absent":
+            case.skipped = " ".join(left_out) or stage["note"]
+        yield case
+
+
 def _cases(report: Mapping[str, Any], findings: Sequence[Finding]) -> list[_Case]:
     cluster = _Case("run", "cluster")
     nodes = {name: _Case("nodes", name) for name in report.get("nodes", {})}
@@ -55,6 +66,7 @@ def _cases(report: Mapping[str, Any], findings: Sequence[Finding]) -> list[_Case
         for case in [nodes.setdefault(host, _Case("nodes", host)) for host in finding.hosts] or [cluster]:
             (case.problems if finding.severity == "error" else case.output).append(text)
     cases = [cluster, *nodes.values(), *_allreduce_cases(report.get("allreduce", []))]
+    cases += _stage_cases(report.get("stages", []))
     # The verdict sets the exit status, and a CI server must not show another outcome.
     if report["verdict"] != "fail":
         for case in cases:

@@ -10,14 +10,16 @@ from typing import Any
 from ...module_utils._checks.mesh.steps import PROBE
 from ...module_utils._launch.allreduce import Allreduce
 from ...module_utils._launch.result import SmokeResult
+from .._checks.acceptance import stages
 from .._checks.launches.results import sweeps, trainings
 from .._checks.launches.scaling import Point, curve
 from .._checks.link_speed import speeds_of
 from .._checks.observations import Observations
-from .._diagnosis.findings import Finding
+from .._diagnosis.findings import Finding, verdict_of
 from .._diagnosis.masking import masked
+from .._plan.mode import Mode
 from .._plan.model import Plan
-from . import rails
+from . import gpus, rails
 from .versions import versions
 
 SCHEMA = 1
@@ -34,15 +36,20 @@ class Report:
     scaling: list[Point]
     links: dict[str, Any]
     rails: list[dict[str, Any]] = field(default_factory=list)
+    # Only `accept` fills these four.
+    stages: list[dict[str, Any]] = field(default_factory=list)
+    gpus: list[dict[str, Any]] = field(default_factory=list)
+    collectives: list[dict[str, Any]] = field(default_factory=list)
+    history: dict[str, dict[str, Any]] = field(default_factory=dict)
     time: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
     schema: int = SCHEMA
 
 
 def verdict(findings: Sequence[Finding], allreduce: Sequence[Allreduce]) -> str:
-    severities = {finding.severity for finding in findings}
-    if "error" in severities or not all(one.complete for one in allreduce):
+    told = verdict_of(findings)
+    if not all(one.complete for one in allreduce):
         return "fail"
-    return "warn" if "warning" in severities or not allreduce else "pass"
+    return "warn" if told == "pass" and not allreduce else told
 
 
 def _entry(result: SmokeResult) -> dict[str, Any]:
@@ -70,7 +77,7 @@ def _nodes(seen: Observations, plan: Plan) -> dict[str, dict[str, Any]]:
 def make_report(seen: Observations | None, findings: Sequence[Finding]) -> Report:
     seen = seen or Observations([], None)
     blocked = sorted({(source, one.peer) for source, probe in seen.of(PROBE).items() for one in probe.blocked})
-    return Report(
+    report = Report(
         verdict=verdict(findings, [result.allreduce for result in sweeps(seen)]),
         nodes=_nodes(seen, seen.plan) if seen.plan else {},
         findings=[replace(one, evidence=masked(one.evidence)) for one in findings],
@@ -87,4 +94,13 @@ def make_report(seen: Observations | None, findings: Sequence[Finding]) -> Repor
             "blocked": [{"source": source, "target": target} for source, target in blocked],
         },
         rails=rails.transfers(seen),
+    )
+    if seen.mode is not Mode.ACCEPT:
+        return report
+    return replace(
+        report,
+        stages=list(map(asdict, stages(seen))),
+        gpus=list(gpus.gpu_rows(seen)),
+        collectives=gpus.collectives(seen),
+        history=gpus.histories(seen, findings, report.time),
     )

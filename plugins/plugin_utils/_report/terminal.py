@@ -11,6 +11,7 @@ from ...module_utils._base.codec import decode
 from ...module_utils._launch.allreduce import Allreduce
 from .._checks.launches.scaling import Point
 from .._diagnosis.findings import Finding, listing
+from . import accept_lines
 from .model import Report
 
 _MOST_FINDINGS = 20
@@ -94,6 +95,14 @@ def summary(report: Report) -> str:
         parts.append(links_line(report.links))
     if report.rails:
         parts.append("\n".join(rail_lines(report.rails)))
+    for lines in (
+        accept_lines.gpu_lines(report.gpus),
+        accept_lines.collective_lines(report.collectives),
+        accept_lines.stage_lines(report.stages),
+        accept_lines.repeat_lines(report.history),
+    ):
+        if text := "\n".join(map(plain, lines)):
+            parts.append(text)
     if report.findings:
         parts.append("\n".join(finding_lines(report.findings)))
     return "".join(f"\n{part}\n" for part in parts)

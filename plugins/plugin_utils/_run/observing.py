@@ -11,14 +11,17 @@ from ...module_utils._checks.rdma.steps import AGENT
 from ...module_utils._checks.step import Q, R, Step
 from ...module_utils._launch.allreduce import Allreduce
 from .._checks.check import Context, Phase
+from .._checks.history import History, history_of
 from .._checks.launch_trial.results import first_try_counts
 from .._checks.observations import Failure, Observations, StepRequest
 from .._checks.registry import CHECKS, STEPS, Layer
 from .._components.openmpi.site_mpi import with_prefix
 from .._diagnosis.findings import errors, warning
+from .._diagnosis.health.clocks import Offset
 from .._diagnosis.precedence import context_of, network_findings
+from .._plan.mode import Mode
 from .._plan.model import Place
-from .._report.folder import last_pass
+from .._report.folder import earlier_reports, last_pass
 from .planning import SET_ASIDE
 from .run import FAILURES, MEMBERS, NODE_PLANS, PLAN, REMARKS, Run
 from .store import Table, Value
@@ -33,6 +36,7 @@ class Order:
     options: Any
     seconds: int
     runs_in: Place
+    title: str = ""
 
 
 # The first two by the request's key.
@@ -43,6 +47,8 @@ _STEP_FAILURES = {step.name: Table(f"failures of {step.name}", Failure) for step
 _ROUNDS = Table("round", bool)
 _ORDERS = Table("orders", list[Order])
 _EARLIER = Value("sweeps of the last pass", list[Allreduce])
+_HISTORY = Value("history", History)
+_CLOCKS = Table("clock", Offset)
 _UNPRIVILEGED = Table("unprivileged", bool)
 _FOLLOW_UP = Value("follow-up", bool)
 BROKEN_LINKS = Value("broken links", bool)
@@ -61,6 +67,10 @@ def _earlier_sweeps(run: Run) -> list[Allreduce]:
     return decode(list[Allreduce], last_pass(run.report_dir, run[NODE_PLANS].names()) if run.report_dir else [])
 
 
+def _history(run: Run) -> History:
+    return history_of(earlier_reports(run.report_dir)) if run.report_dir and run.mode is Mode.ACCEPT else History()
+
+
 def observations(run: Run) -> Observations:
     plan = run[PLAN].get()
     return Observations(
@@ -77,6 +87,8 @@ def observations(run: Run) -> Observations:
         unprivileged=run[_UNPRIVILEGED].names(),
         downloads_skipped=bool(run[BROKEN_LINKS].get()),
         earlier=run[_EARLIER].once(lambda: _earlier_sweeps(run)),
+        clocks=run[_CLOCKS].all(),
+        history=run[_HISTORY].once(lambda: _history(run)),
     )
 
 
@@ -94,7 +106,8 @@ def _make_orders(run: Run, phase: Phase, name: str, forks: int, only: Layer | No
     for part in (part for check in checks for part in check.parts if part.phase is phase):
         for request in part.requests(known):
             run[_REQUESTS[part.step.name]].put(request.key, request)
-            order = Order(part.step.name, request.key, request.options, known.stretched(request.seconds), part.runs_in)
+            seconds = known.stretched(request.seconds)
+            order = Order(part.step.name, request.key, request.options, seconds, part.runs_in, request.title)
             orders.setdefault(request.host, []).append(order)
     for host, own in orders.items():
         run[_ORDERS].put(f"{name} {host}", own)
@@ -127,6 +140,13 @@ def record_outcome(run: Run, host: str, order: Order, outcome: Mapping[str, Any]
         run[REMARKS].put(f"{host} queue", warning("busy", [], f"{outcome['error']['msg']}.", fix))
     else:
         run[_STEP_FAILURES[step.name]].put(host, Failure.of(step.title, outcome["error"]))
+
+
+def record_clock(run: Run, host: str, offset: Offset) -> None:
+    """The quickest visit tells it best."""
+    known = run[_CLOCKS].get(host)
+    if offset.least <= offset.most and (known is None or offset.most - offset.least < known.most - known.least):
+        run[_CLOCKS].put(host, offset)
 
 
 def record_no_root(run: Run, host: str) -> None:

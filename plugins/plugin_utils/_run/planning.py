@@ -53,7 +53,7 @@ def _plan_for(run: Run, nodes: list[Node], members: list[str]) -> Plan | None:
             return make_plan(request_for(run, nodes, members))
         except RefusedError as refusal:
             aside = {host for one in refusal.findings for host in _to_set_aside(one)}
-            if run.mode is not Mode.DOCTOR or not any(node.name in aside for node in nodes):
+            if not run.mode.examines or not any(node.name in aside for node in nodes):
                 raise
             refused += refusal.findings
             run[SET_ASIDE].put(refused)

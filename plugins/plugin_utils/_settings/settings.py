@@ -408,6 +408,28 @@ class Settings:
         doc="The least that a node must have: C(gpus), C(rdma_ports) that are active on the rails, and C(rdma_gbits) "
         "on each of those. With C(rdma_ports) at V(0), its RDMA adapters are left aside.",
     )
+    xid_actions: dict[str, str] = variable(
+        {},
+        validators.xid_actions,
+        role="smoke",
+        doc="What an Xid or an SXid calls for, by its number, in place of our table: V(ignore), V(warn), V(reset), "
+        "V(reboot) or V(replace). C(site) stores it on the nodes for C(ringup health), with C(ringup_expect).",
+    )
+    accept_minutes: float = variable(
+        10,
+        validators.number(0.05, 10080),
+        role="smoke",
+        shared=True,
+        doc="The length of the burn-in of C(accept).",
+    )
+    accept_dcgm_level: int = variable(
+        2,
+        validators.integer(0, 4),
+        role="smoke",
+        shared=True,
+        doc="The level of C(dcgmi diag) in C(accept), where DCGM is installed. Level 1 takes seconds, 2 about two "
+        "minutes, 3 a quarter of an hour and 4 over two hours. V(0) leaves it out.",
+    )
     deadline_factor: int = variable(
         1,
         validators.integer(1, 100),

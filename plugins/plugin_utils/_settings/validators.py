@@ -5,12 +5,15 @@ Whatever passes here is safe as one word of a command or one line of a configura
 
 from __future__ import annotations
 
+import contextlib
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from ipaddress import ip_network
 from typing import Any
 from urllib.parse import quote, unquote
+
+from .._diagnosis.explain.xids import SITE_ACTIONS
 
 Reader = Callable[[Any], Any]
 
@@ -112,6 +115,26 @@ def positive_number(value: Any) -> float:
     if not number:
         raise ValueError(expected)
     return number
+
+
+def number(lowest: float, highest: float) -> Reader:
+    def read(value: Any) -> float:
+        with contextlib.suppress(ValueError):
+            if lowest <= (found := positive_number(value)) <= highest:
+                return found
+        raise ValueError(f"a number from {lowest:g} to {highest:g}")
+
+    return read
+
+
+def xid_actions(value: Any) -> dict[str, str]:
+    expected = f"a mapping from the numbers of Xids to {', '.join(SITE_ACTIONS[:-1])} or {SITE_ACTIONS[-1]}"
+    if not isinstance(value, Mapping):
+        raise ValueError(expected)
+    for name, action in value.items():
+        if not re.fullmatch(r"[0-9]{1,6}", str(name)) or action not in SITE_ACTIONS:
+            raise ValueError(f"{expected}; {name}: {action!r} is neither")
+    return {str(int(name)): str(action) for name, action in value.items()}
 
 
 def expectations(value: Any) -> dict[str, float]:

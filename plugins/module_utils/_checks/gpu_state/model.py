@@ -22,3 +22,4 @@ class GpuState:
     nouveau: bool = False
     fabric_manager: bool = False
     reboot_for: str = ""
+    hangs: bool = False

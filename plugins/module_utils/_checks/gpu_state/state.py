@@ -8,10 +8,12 @@ from collections.abc import Collection
 from xml.etree import ElementTree
 
 from ..._base import paths
-from ..._base.commands import run, tail, which
+from ..._base.commands import Outcome, run, tail
 from ..._base.files import peek
+from . import nvidia_smi
 from .model import Gpu, GpuState
 
+_FORM = "--format=csv,noheader,nounits"
 _MIB = 2**20
 # The driver and an idle context take less. Processes in another container show only by their memory.
 _IDLE_MEMORY = 1024 * _MIB
@@ -72,26 +74,23 @@ def parse_gpus(table: str, in_use: str, desktops: Collection[str] = (), mig_mode
     return gpus
 
 
-def _gpus() -> tuple[list[Gpu], str]:
-    if not which("nvidia-smi"):
-        return [], "nvidia-smi is not installed"
-    form = "--format=csv,noheader,nounits"
-    told = run(["nvidia-smi", "--query-gpu=uuid,name,memory.used", form], 60)
+def _gpus(told: Outcome) -> tuple[list[Gpu], str]:
     if not told.ok:
-        return [], "nvidia-smi hangs" if told.timed_out else " ".join(tail(told.stdout + told.stderr, 2).split())
-    in_use = run(["nvidia-smi", "--query-compute-apps=gpu_uuid", form], 60).stdout
+        return [], " ".join(tail(told.stdout + told.stderr, 2).split())
+    in_use = nvidia_smi.call("--query-compute-apps=gpu_uuid", _FORM).stdout
     # Asked apart, since a driver from before MIG refuses the whole query.
-    mig_modes = run(["nvidia-smi", "--query-gpu=uuid,mig.mode.current", form], 20).stdout
+    mig_modes = nvidia_smi.call("--query-gpu=uuid,mig.mode.current", _FORM, seconds=20).stdout
     desktops: set[str] = set()
     # Only the full report lists graphics processes, and it is slow.
     if any(gpu.busy for gpu in parse_gpus(told.stdout, in_use)):
-        desktops = desktop_only(run(["nvidia-smi", "-q", "-x"], 30).stdout)
+        desktops = desktop_only(nvidia_smi.call("-q", "-x", seconds=30).stdout)
     gpus = parse_gpus(told.stdout, in_use, desktops, mig_modes)
     return gpus, "" if gpus else "nvidia-smi lists no GPU"
 
 
 def gpu_state() -> GpuState:
-    gpus, error = _gpus()
+    told = nvidia_smi.call("--query-gpu=uuid,name,memory.used", _FORM)
+    gpus, error = _gpus(told)
     return GpuState(
         driver=loaded_version(),
         gpus=gpus,
@@ -99,4 +98,5 @@ def gpu_state() -> GpuState:
         nouveau=nouveau_loaded(),
         fabric_manager=run(["systemctl", "is-active", "--quiet", "nvidia-fabricmanager"]).ok,
         reboot_for=peek(paths.REBOOT_PENDING),
+        hangs=told.timed_out,
     )

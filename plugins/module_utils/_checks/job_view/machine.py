@@ -10,12 +10,12 @@ from collections.abc import Sequence
 from ..._base import ports
 from ..._base.commands import run, which
 from ..._base.files import peek
+from ..gpu_state import nvidia_smi
 from ..rdma import sysfs
 from ..rdma.model import ETHERNET, Kind
 from .model import Machine
 
 RENDEZVOUS_PORT = 29500
-_PCI_DEVICES = "/sys/bus/pci/devices"
 _ACS_CAPABILITY = 0x000D
 _ACS_REDIRECTS = 0b1100
 _NVIDIA = "0x10de"
@@ -70,7 +70,7 @@ def on_metal(cpuinfo: str) -> bool:
 
 
 def _query(question: str) -> list[str]:
-    told = run(["nvidia-smi", question, "--format=csv,noheader"], 10)
+    told = nvidia_smi.call(question, "--format=csv,noheader", seconds=10)
     return told.stdout.split() if told.ok else []
 
 
@@ -82,7 +82,7 @@ def _restarted_under_jobs(unit: str) -> bool:
 
 
 def machine(gpu_slots: Sequence[str]) -> Machine:
-    devices = [f"{_PCI_DEVICES}/{slot}" for slot in gpu_slots]
+    devices = [f"{nvidia_smi.PCI_DEVICES}/{slot}" for slot in gpu_slots]
     # A virtual machine needs its IOMMU and ACS. So does Grace, where ConnectX-8's Data Direct depends on redirects.
     if devices and (not on_metal(peek("/proc/cpuinfo")) or any(map(is_below_grace, devices))):
         devices = []

@@ -81,6 +81,15 @@ class Port:
         return self.state == "ACTIVE"
 
     @property
+    def awaits_manager(self) -> bool:
+        return self.link_layer == INFINIBAND and self.physical_state == "LinkUp" and self.state in ("INIT", "ARMED")
+
+    @property
+    def was_in_use(self) -> bool:
+        """A port that was never cabled has no address, and has never lost its link."""
+        return bool(self.addresses or self.counters.get("link_downed"))
+
+    @property
     def data_gbits(self) -> float:
         """The rate that is left for data. Up to QDR, InfiniBand spends two bits in ten on its line code."""
         is_old = self.link_layer == INFINIBAND and self.lanes.endswith((" SDR", " DDR", " QDR"))

@@ -18,7 +18,7 @@ from .libmpi import World, find_library, host_buffer
 from .pattern import FLOAT, MOST_COUNTED, count_wrong
 
 UNFINISHED = "NCCL did not finish"
-_FLOAT32, _SUM = 7, 0
+FLOAT32, SUM = 7, 0
 _CUDA_NOT_READY = 600
 _TILES_PER_COPY = 64
 _WATCH_SECONDS = 0.05
@@ -41,6 +41,8 @@ class NcclBackend:
     `deadline`, a value of time.monotonic(), raises GpuError. A call that is stuck inside NCCL cannot raise, so `warn`
     is told instead. Both texts start with UNFINISHED.
     """
+
+    operation = "all-reduce"
 
     def __init__(
         self,
@@ -122,37 +124,46 @@ class NcclBackend:
         while (status := self._libcuda.cuStreamQuery(self._stream)) == _CUDA_NOT_READY:
             self._nccl("ncclCommGetAsyncError", self._comm, byref(error))
             if error.value:
-                raise self._nccl_failure(f"ncclAllReduce of {size} bytes", error.value)
+                raise self._nccl_failure(f"the {self.operation} of {size} bytes", error.value)
             if time.monotonic() > self._deadline:
-                raise self._failure(f"{UNFINISHED} an all-reduce of {size} bytes by the deadline")
+                raise self._failure(f"{UNFINISHED} the {self.operation} of {size} bytes by the deadline")
             # A sleep would be longer than a small all-reduce.
             os.sched_yield()
         if status:
             raise self._cuda_failure("cuStreamQuery", status)
 
-    def load(self, size: int, tile: bytes) -> None:
-        done = min(size, len(tile))
-        self._cuda("cuMemcpyHtoD_v2", self._send, tile, c_size_t(done))
+    def _fill(self, offset: int, size: int, tile: bytes) -> None:
+        start, done = self._send.value + offset, min(size, len(tile))
+        self._cuda("cuMemcpyHtoD_v2", c_uint64(start), tile, c_size_t(done))
         while done < size:
             more = min(done, size - done)
-            self._cuda("cuMemcpyDtoD_v2", c_uint64(self._send.value + done), self._send, c_size_t(more))
+            self._cuda("cuMemcpyDtoD_v2", c_uint64(start + done), c_uint64(start), c_size_t(more))
             done += more
+
+    def _clear(self, size: int) -> None:
         self._cuda("cuMemsetD8_v2", self._receive, 0, c_size_t(size))
         self._cuda("cuCtxSynchronize")
 
-    def reduce(self, size: int, times: int) -> None:
+    def load(self, size: int, tile: bytes) -> None:
+        self._fill(0, size, tile)
+        self._clear(size)
+
+    def _enqueue(self, size: int) -> None:
         count = c_size_t(size // FLOAT)
+        self._nccl("ncclAllReduce", self._send, self._receive, count, FLOAT32, SUM, self._comm, self._stream)
+
+    def reduce(self, size: int, times: int) -> None:
         for _ in range(times):
-            self._nccl("ncclAllReduce", self._send, self._receive, count, _FLOAT32, _SUM, self._comm, self._stream)
+            self._enqueue(size)
         self._wait(size)
 
-    def wrong(self, size: int, tile: bytes) -> int:
+    def wrong(self, size: int, tile: bytes, start: int = 0) -> int:
         piece = len(tile) * _TILES_PER_COPY
         _memory, address = host_buffer(min(size, piece))
         wrong = 0
         for offset in range(0, size, piece):
-            length = min(piece, size - offset)
-            self._cuda("cuMemcpyDtoH_v2", c_void_p(address), c_uint64(self._receive.value + offset), c_size_t(length))
+            length, source = min(piece, size - offset), c_uint64(self._receive.value + start + offset)
+            self._cuda("cuMemcpyDtoH_v2", c_void_p(address), source, c_size_t(length))
             wrong += count_wrong(address, length, tile)
             if wrong >= MOST_COUNTED:
                 return MOST_COUNTED

@@ -54,7 +54,7 @@ def next_size(size: int, most: int, step: int, took: float, left: float) -> int 
     return candidate if candidate > size else None
 
 
-def _timed(world: Group, backend: Backend, size: int, times: int) -> float:
+def timed(world: Group, backend: Backend, size: int, times: int) -> float:
     """Seconds for one all-reduce on the slowest rank."""
     world.barrier()
     start = time.perf_counter()
@@ -67,7 +67,7 @@ def _measure(world: Group, backend: Backend, size: int, salt: int, repeats: int)
     tile, expected = inputs(world.rank, world.size, salt), sums(world.size, salt)
     start = time.perf_counter()
     backend.load(size, tile)
-    seconds = first = _timed(world, backend, size, 1)
+    seconds = first = timed(world, backend, size, 1)
     wrong = backend.wrong(size, expected)
     handling = time.perf_counter() - start - first
     if wrong:
@@ -75,7 +75,7 @@ def _measure(world: Group, backend: Backend, size: int, salt: int, repeats: int)
     # The first pass includes setting up connections, so its time is used only if it is long enough to hide that.
     if repeats or first < 10 * _SECONDS_PER_SIZE:
         filling = min(_MOST_REPEATS, int(_SECONDS_PER_SIZE / max(first, 1e-7)))
-        seconds = _timed(world, backend, size, max(1, repeats, filling))
+        seconds = timed(world, backend, size, max(1, repeats, filling))
     if world.rank == 0:
         say("row", bytes=size, seconds=seconds)
     return handling + seconds * (1 + repeats)
@@ -96,20 +96,47 @@ def arm_deadline(seconds: int) -> None:
     signal.alarm(seconds + 5)
 
 
-def _pulse(host: str, seconds: float) -> None:
-    """Send heartbeats from a thread. They tell a rank that waits for a peer from one that is frozen."""
+class Rank:
+    """The frame of a rank's program: its deadlines, its heartbeats, and the report of its error."""
 
-    def beat() -> None:
+    def __init__(self, seconds: int) -> None:
+        arm_deadline(seconds)
+        # The launch has used some of the time before any rank began.
+        self.deadline = time.monotonic() + 0.8 * seconds - 2
+        # Give up before mpirun is killed, so that NCCL's warnings about a hang are still reported.
+        self.give_up = time.monotonic() + 0.9 * seconds - 1
+        self._host = socket.gethostname()
+        self._say("started")
+        threading.Thread(target=self._beat, args=(max(1, seconds / 12),), daemon=True).start()
+
+    def _say(self, event: str, **fields: Any) -> None:
+        say(event, host=self._host, pid=os.getpid(), **fields)
+
+    def _beat(self, seconds: float) -> None:
+        """Heartbeats tell a rank that waits for a peer from one that is frozen."""
         while True:
             time.sleep(seconds)
-            say("alive", host=host, pid=os.getpid())
+            self._say("alive")
 
-    threading.Thread(target=beat, daemon=True).start()
+    def warn(self, text: str) -> None:
+        self._say("warning", text=text)
 
+    def say_joined(self, world: Group) -> None:
+        nofile, memlock = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_NOFILE, resource.RLIMIT_MEMLOCK))
+        say("joined", rank=world.rank, world=world.size, host=self._host, nofile=nofile, memlock=memlock)
 
-def _say_joined(world: Group, host: str) -> None:
-    nofile, memlock = (resource.getrlimit(kind)[0] for kind in (resource.RLIMIT_NOFILE, resource.RLIMIT_MEMLOCK))
-    say("joined", rank=world.rank, world=world.size, host=host, nofile=nofile, memlock=memlock)
+    def say_done(self, world: Group, told: dict[str, Any]) -> None:
+        self._say("done", rank=world.rank, **told)
+
+    def __enter__(self) -> Rank:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        if isinstance(error, Exception):
+            text = str(error) if isinstance(error, GpuError) else f"{type(error).__name__}: {error}"[:1000]
+            self._say("error", text=text)
+            # The libraries' exit handlers would wait for the other ranks.
+            os._exit(1)
 
 
 def main(
@@ -122,54 +149,31 @@ def main(
     gpus: bool = False,
     addresses: dict[str, str] | None = None,
 ) -> None:
-    arm_deadline(seconds)
-    # The launch has used some of the time before any rank began.
-    deadline = time.monotonic() + 0.8 * seconds - 2
-    host = socket.gethostname()
-    # Give up before mpirun is killed, so that NCCL's warnings about a hang are still reported.
-    give_up = time.monotonic() + 0.9 * seconds - 1
-    say("started", host=host, pid=os.getpid())
-    _pulse(host, max(1, seconds / 12))
-    try:
+    with Rank(seconds) as rank:
         if backend in _FRAMEWORKS:
             horovod = _FRAMEWORKS[backend](max_bytes, gpus)
-            _say_joined(horovod, host)
-            _sweep(horovod, horovod, step, repeats, deadline)
-            say("done", rank=horovod.rank, host=host, pid=os.getpid(), **horovod.close())
+            rank.say_joined(horovod)
+            _sweep(horovod, horovod, step, repeats, rank.deadline)
+            rank.say_done(horovod, horovod.close())
             return
         if backend in TORCH_LIBRARIES:
             # MPI_Init waits for the slowest import, which then does not count against PyTorch's timeouts.
             torch = TorchDistributed(TORCH_LIBRARIES[backend], max_bytes)
             world = World(library_folders)
-            _say_joined(world, host)
-            torch.join(world, addresses or {}, give_up)
-            _sweep(torch, torch, step, repeats, deadline)
-            say("done", rank=world.rank, host=host, pid=os.getpid(), **torch.close())
+            rank.say_joined(world)
+            torch.join(world, addresses or {}, rank.give_up)
+            _sweep(torch, torch, step, repeats, rank.deadline)
+            rank.say_done(world, torch.close())
             world.close()
             # PyTorch's threads can abort an interpreter that shuts down, which would count as a death on this host.
             os._exit(0)
         world = World(library_folders)
-        _say_joined(world, host)
+        rank.say_joined(world)
         chosen: Backend
         if backend == "nccl":
-            chosen = NcclBackend(
-                world,
-                max_bytes,
-                library_folders,
-                warn=lambda text: say("warning", host=host, pid=os.getpid(), text=text),
-                deadline=give_up,
-            )
+            chosen = NcclBackend(world, max_bytes, library_folders, rank.warn, rank.give_up)
         else:
             chosen = MpiBackend(world, max_bytes)
-        _sweep(world, chosen, step, repeats, deadline)
-        say("done", rank=world.rank, host=host, pid=os.getpid(), **chosen.close())
+        _sweep(world, chosen, step, repeats, rank.deadline)
+        rank.say_done(world, chosen.close())
         world.close()
-    except Exception as error:
-        say(
-            "error",
-            host=host,
-            pid=os.getpid(),
-            text=str(error) if isinstance(error, GpuError) else f"{type(error).__name__}: {error}"[:1000],
-        )
-        # The libraries' exit handlers would wait for the other ranks.
-        os._exit(1)

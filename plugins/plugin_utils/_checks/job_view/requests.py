@@ -10,6 +10,7 @@ from ....module_utils._checks.job_view.steps import ExamineRequest
 from ....module_utils._checks.mesh.steps import PROBE
 from ....module_utils._launch.rank.libmpi import SONAME as LIBMPI
 from ..._components.gpu.hardware import gpu_devices
+from ..._plan.mode import Mode
 from ..check import Context
 from ..mesh.requests import EVERY_PAIR_UP_TO
 from ..observations import StepRequest
@@ -42,10 +43,13 @@ def _questions(context: Context) -> dict[str, Any]:
     plan, given = context.plan, context.seen.settings
     looked_up = list(plan.nodes.values())[:: math.ceil(len(plan.nodes) / EVERY_PAIR_UP_TO)]
     folders = plan.proof.library_folders
+    others = [f"python-{name}" for name in plan.proof.frameworks[1:]]
+    if context.seen.mode is Mode.ACCEPT and not plan.proof.frameworks:
+        others.append("python3")
     return {
         "members": {node.hostname: node.address for node in looked_up},
         "prefix": folders[0].removesuffix("/lib") if folders else None,
-        "pythons": ["python", *(f"python-{name}" for name in plan.proof.frameworks[1:])],
+        "pythons": ["python", *others],
         "files": [*given.job_files, *filter(None, [given.nccl_tests])],
         "factor": given.deadline_factor,
     }

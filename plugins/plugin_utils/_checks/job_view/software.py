@@ -184,7 +184,8 @@ def _installed(seen: Observations, plan: Plan) -> Iterator[Finding]:
     yield from _files(seen)
     # A broken PATH hides Python too, and is one fault.
     views = {host: view for host, view in examined(seen).job_views.items() if view.mpirun}
-    for command in dict.fromkeys(name for view in views.values() for name in view.pythons):
+    # `accept` asks python3 only whether it has PyTorch. The system's may differ from node to node.
+    for command in dict.fromkeys(name for view in views.values() for name in view.pythons if name != "python3"):
         yield from _pythons(
             command, {host: view.pythons.get(command) for host, view in views.items()}, plan.proof.managed
         )

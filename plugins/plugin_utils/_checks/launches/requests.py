@@ -13,13 +13,13 @@ from ....module_utils._launch.rank.sweep import TORCH_LIBRARIES
 from ....module_utils._launch.result import Host
 from ....module_utils._launch.workloads import WORKLOADS, Workload
 from ..._plan.mode import Mode
-from ..._plan.model import Node
+from ..._plan.model import Plan
 from ..check import Context
 from ..gpu_state import ready
 from ..job_view.results import examined
 from ..job_view.software import has_only_pythons_nccl, uses_another_mpi
 from ..launch_trial.findings import stopping_faults
-from ..observations import StepRequest
+from ..observations import Observations, StepRequest
 from .capacity import MOST_BYTES, capacity
 from .results import fall, sweeps, trainings
 from .scaling import rank_counts
@@ -57,19 +57,32 @@ def _should_stop(context: Context) -> bool:
     return any(one.id == "busy" for one in (*seen.remarks, *context.plan.findings))
 
 
+def _own_pytorch(seen: Observations, plan: Plan) -> str | None:
+    """For `accept` on a cluster without our frameworks: the Python in which the job user has PyTorch everywhere."""
+    views = [view for host, view in examined(seen).job_views.items() if plan.nodes[host].gpus or not plan.has_gpus]
+    for name in ("python", "python3") if seen.mode is Mode.ACCEPT and views and not plan.proof.frameworks else ():
+        versions = [view.pythons[name].packages.get("torch", "") if name in view.pythons else "" for view in views]
+        if all(version and not (plan.has_gpus and version.endswith("+cpu")) for version in versions):
+            return name
+    return None
+
+
+def frameworks_to_train(seen: Observations, plan: Plan) -> list[str]:
+    return ["pytorch"] if _own_pytorch(seen, plan) else plan.proof.frameworks
+
+
 def _slots(context: Context, workload: Workload, names: list[str]) -> dict[str, int]:
     """The ranks on each host; none if the cluster has no use for this workload."""
     seen, plan = context.seen, context.plan
-    if workload.framework and workload.framework not in plan.proof.frameworks:
+    if workload.framework and workload.framework not in frameworks_to_train(seen, plan):
         return {}
-    if (workload.needs_horovod and not plan.proof.horovod) or (workload.only_without_gpus and plan.has_gpus):
-        return {}
-    if workload.backend == "nccl" and any(map(has_only_pythons_nccl, examined(seen).job_views.values())):
+    has_horovod = plan.proof.horovod and workload.framework in plan.proof.frameworks
+    if (workload.needs_horovod and not has_horovod) or (workload.only_without_gpus and plan.has_gpus):
         return {}
     on_gpus = workload.needs_gpus or bool(workload.framework and plan.has_gpus)
     if on_gpus:
-        able = ready(seen)
-        slots = {name: able[name] for name in names if name in able}
+        able, rejected = ready(seen), context.rejected()
+        slots = {name: able[name] for name in names if name in able and name not in rejected}
     else:
         slots = {name: plan.nodes[name].slots for name in names}
     if queue := plan.proof.queue:
@@ -79,10 +92,11 @@ def _slots(context: Context, workload: Workload, names: list[str]) -> dict[str, 
     return slots
 
 
-def _python(head: Node, framework: str) -> str:
+def _python(seen: Observations, plan: Plan, head: str, framework: str) -> str:
     """A ready image may have a framework of its own, with or without Horovod."""
-    theirs = head.survey.image_path and framework not in head.survey.environments
-    return "python3" if theirs else f"{paths.JOB_BIN}/python-{framework}"
+    survey = seen.nodes[head].survey
+    theirs = survey.image_path and framework not in survey.environments
+    return _own_pytorch(seen, plan) or ("python3" if theirs else f"{paths.JOB_BIN}/python-{framework}")
 
 
 def _sized(launch: Launch, context: Context, workload: Workload) -> Launch:
@@ -95,7 +109,7 @@ def _sized(launch: Launch, context: Context, workload: Workload) -> Launch:
         most, step, repeats, timeout = given.benchmark_max_bytes, 2, 20, given.benchmark_timeout
     else:
         most, step, repeats, timeout = given.max_bytes, 16, 5, given.timeout
-    if seen.doctor and "max_bytes" not in given.given:
+    if seen.mode is Mode.DOCTOR and "max_bytes" not in given.given:
         most = min(most, _DOCTOR_BYTES)
     if workload.backend == "nccl" and seen.mode is not Mode.BENCHMARK and "max_bytes" not in given.given:
         can = capacity(seen, [host.name for host in launch.hosts])
@@ -123,7 +137,7 @@ def _request(context: Context, workload: Workload, label: str) -> StepRequest[La
         run_id=context.run_id,
         timeout=seen.settings.timeout,
         backend=workload.backend,
-        program=_python(seen.nodes[head.name], framework) if framework else seen.settings.nccl_tests,
+        program=_python(seen, plan, head.name, framework) if framework else seen.settings.nccl_tests,
         gpus=plan.has_gpus,
         user=queue.user if queue else proof.user,
         queue={"root": queue.root, "cell": queue.cell, "wait": seen.settings.queue_wait} if queue else None,
@@ -139,8 +153,15 @@ def _request(context: Context, workload: Workload, label: str) -> StepRequest[La
     return StepRequest(head.name, launch, seconds_for(launch), label)
 
 
+def launch_on_gpus(context: Context) -> StepRequest[Launch] | None:
+    """For another program than the smoke test's: one rank on each GPU that is fit for it."""
+    return _request(context, WORKLOADS["nccl"], "")
+
+
 def _next_attempt(context: Context, workload: Workload) -> StepRequest[Launch] | None:
     seen = context.seen
+    if workload.backend == "nccl" and any(map(has_only_pythons_nccl, examined(seen).job_views.values())):
+        return None
     attempts = sum(one.options.backend == workload.backend for one in seen.asked(ALLREDUCE).values())
     last = next((one.allreduce for one in sweeps(seen) if one.allreduce.backend == workload.backend), None)
     if attempts and not (attempts < _ATTEMPTS and last and fall(last, seen.earlier)):
@@ -173,14 +194,20 @@ def _on_first_ranks(launch: Launch, ranks: int) -> Launch:
 
 
 def training_requests(context: Context) -> Iterator[StepRequest[TrainingRequest]]:
-    """After the all-reduces: one process without Horovod, and then 1, 2, 4 … all ranks with it."""
+    """After the all-reduces: one process without Horovod, and then 1, 2, 4 … all ranks with it.
+
+    `accept` goes straight to all ranks.
+    """
     seen = context.seen
-    if seen.mode is not Mode.BENCHMARK or allreduce_requests(context) or any(one.problem for one in trainings(seen)):
+    if seen.mode not in (Mode.BENCHMARK, Mode.ACCEPT) or any(one.problem for one in trainings(seen)):
+        return
+    if allreduce_requests(context):
         return
     whole = _request(context, WORKLOADS["horovod-pytorch"], "")
     if whole is None:
         return
-    counts, number = [1, *rank_counts(sum(host.slots for host in whole.options.hosts))], len(seen.asked(TRAINING))
+    total, number = sum(host.slots for host in whole.options.hosts), len(seen.asked(TRAINING))
+    counts = [1, total] if seen.mode is Mode.ACCEPT else [1, *rank_counts(total)]
     if number < len(counts):
         launch = replace(_on_first_ranks(whole.options, counts[number]), timeout=seen.settings.benchmark_timeout)
         yield StepRequest(whole.host, TrainingRequest(launch, horovod=number > 0), seconds_for(launch), f"{number:02}")
@@ -190,7 +217,8 @@ def clean_up_requests(context: Context) -> list[StepRequest[CleanUpRequest]]:
     """A good run needs no clean-up: its listeners and ranks have exited."""
     seen = context.seen
     went_wrong = context.blocking or any(one.problem for one in sweeps(seen)) or any(t.problem for t in trainings(seen))
-    # A candidate of `tune` may break the job SSH, through which a failed launch ends its own ranks.
-    if not (went_wrong or seen.mode is Mode.TUNE):
+    # A candidate of `tune` may break the job SSH, through which a failed launch ends its own ranks. An agent of
+    # `accept` may not have been reached.
+    if not (went_wrong or seen.mode in (Mode.TUNE, Mode.ACCEPT)):
         return []
     return [StepRequest(name, CleanUpRequest(context.run_id), 30) for name in context.plan.nodes]

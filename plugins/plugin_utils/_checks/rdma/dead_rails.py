@@ -8,7 +8,7 @@ from ....module_utils._checks.rdma.model import ETHERNET, INFINIBAND, Port
 from ..._diagnosis.findings import Finding, error, listing, warning
 from ..._fabric.rails import Fabric, Rail, is_named, most, wants_rdma
 from ..observations import Observations
-from .port_facts import DOWN, active_ports, awaits_manager, gpus_of, was_in_use, without_driver
+from .port_facts import DOWN, active_ports, gpus_of, without_driver
 
 _OR_NONE = "If RDMA is not meant to work, set ringup_expect to {rdma_ports: 0}."
 
@@ -25,7 +25,7 @@ def _no_manager(fabric: Fabric) -> Iterator[Finding]:
     waiting = [
         Rail(ports)
         for rail in fabric.idle
-        if (ports := {host: port for host, port in rail.ports.items() if awaits_manager(port)})
+        if (ports := {host: port for host, port in rail.ports.items() if port.awaits_manager})
     ]
     if waiting and _may_be_for_training(fabric, waiting):
         names = listing([rail.name for rail in waiting])
@@ -45,12 +45,12 @@ def _no_addresses(fabric: Fabric) -> Iterator[Finding]:
 def _has_lost_its_link(port: Port) -> bool:
     """RoCE tells Disabled for a lost link too, so there the interface shows whether it was switched off."""
     is_on = port.interface_is_on if port.link_layer == ETHERNET else port.physical_state != "Disabled"
-    return is_on and was_in_use(port)
+    return is_on and port.was_in_use
 
 
 def _idle(seen: Observations, fabric: Fabric, rail: Rail) -> Iterator[Finding]:
     ports, typical = rail.ports.values(), rail.typical
-    if len(ports) < 2 or any(map(awaits_manager, ports)):
+    if len(ports) < 2 or any(port.awaits_manager for port in ports):
         return
     # A port that is down tells no rate, so InfiniBand is taken to outdo any Ethernet.
     is_like_a_rail = any(
@@ -60,7 +60,7 @@ def _idle(seen: Observations, fabric: Fabric, rail: Rail) -> Iterator[Finding]:
     if is_like_a_rail:
         is_lost = most(map(_has_lost_its_link, ports))
     else:
-        is_lost = not fabric.rails and most(map(was_in_use, ports))
+        is_lost = not fabric.rails and most(port.was_in_use for port in ports)
     fix = "Check its switch, and that its interface is up. If it is not needed, leave it out of NCCL_IB_HCA."
     if is_named(rail, seen.nodes):
         yield warning(DOWN, [], f"NCCL_IB_HCA names the port {rail.name}, which is down on all nodes.", fix)

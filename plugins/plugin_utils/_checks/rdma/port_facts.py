@@ -1,10 +1,9 @@
-"""What the findings about ports that do not work ask of a node and of a port."""
+"""What the findings about ports that do not work ask of a node."""
 
 from __future__ import annotations
 
 from collections import Counter
 
-from ....module_utils._checks.rdma.model import INFINIBAND, Port
 from ....module_utils._checks.rdma.steps import PORTS
 from ..._components.gpu.present import gpu_ids
 from ..observations import Observations, derived
@@ -33,12 +32,3 @@ def without_driver(seen: Observations, host: str) -> list[str]:
     return (
         seen.of(PORTS)[host].without_driver if host in seen.of(PORTS) else seen.nodes[host].survey.rdma.without_driver
     )
-
-
-def awaits_manager(port: Port) -> bool:
-    return port.link_layer == INFINIBAND and port.physical_state == "LinkUp" and port.state in ("INIT", "ARMED")
-
-
-def was_in_use(port: Port) -> bool:
-    """A port that was never cabled has no address, and has never lost its link."""
-    return bool(port.addresses or port.counters.get("link_downed"))

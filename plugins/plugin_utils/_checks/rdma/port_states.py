@@ -11,14 +11,14 @@ from ..._diagnosis.findings import Finding, error, hosts_of, listing, warning
 from ..._fabric.rails import Fabric, Rail, label, wants_rdma
 from ..observations import Observations
 from .dead_rails import dead_rail_findings, nothing_to_test
-from .port_facts import DOWN, active_ports, awaits_manager, gpus_of, has_enough, was_in_use, without_driver
+from .port_facts import DOWN, active_ports, gpus_of, has_enough, without_driver
 from .results import fabric_of
 
 
 def _port_down(host: str, port: Port, peers_up: int) -> Finding:
     others = f"while {peers_up} other nodes have theirs" if peers_up > 1 else "while another node has its own"
     evidence = f"The RDMA port {label(port)} is {port.state} ({port.physical_state}), {others} up."
-    if awaits_manager(port):
+    if port.awaits_manager:
         evidence = f"The RDMA port {label(port)} has a link, but no subnet manager has made it active, {others} up."
         fix = "Check that its cable leads to the right fabric, and the subnet manager's log."
     elif port.link_layer == ETHERNET and not port.interface_is_on:
@@ -39,7 +39,7 @@ def _down(seen: Observations, rail: Rail) -> Iterator[Finding]:
         kind = bool(gpus[host])
         if port.active:
             continue
-        if awaits_manager(port) or was_in_use(port):
+        if port.awaits_manager or port.was_in_use:
             yield _port_down(host, port, len(rail.active))
         elif (up[kind] or kind) and not has_enough(seen, host):
             if up[kind] >= down[kind]:

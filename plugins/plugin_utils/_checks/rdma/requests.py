@@ -98,6 +98,6 @@ def measure_requests(context: Context) -> list[StepRequest[MeasureRequest]]:
         endpoints = {host: _endpoint(context, host, rail) for host in measurable(rail) if host in free}
         if len(endpoints) > 1:
             orders.append(_order(index, rail, endpoints))
-    thorough = seen.mode in (Mode.DOCTOR, Mode.BENCHMARK)
+    thorough = seen.doctor or seen.mode is Mode.BENCHMARK
     request = MeasureRequest(context.run_id, agents, orders, thorough, seen.settings.deadline_factor)
     return [StepRequest(name, request, _seconds(len(orders))) for name in list(agents)[:1]]

@@ -19,8 +19,7 @@ from ..._plan.model import Changes, Node, Place, Plan, Request
 from ..component import Cluster, Component, Draft, Stage, Target
 from ..frameworks import plan as frameworks
 from ..gpu.present import gpu_ids
-from ..job_tools import zipapp
-from ..job_tools.plan import wanted
+from ..job_tools.plan import command_files, wanted
 from ..role_files import program
 from .model import ContainerPlan
 
@@ -152,7 +151,7 @@ class Container(Component[ContainerPlan]):
         if not target.changes.container:
             return []
         way_in = program(paths.CONTAINER_RUN, "container", "ringup_run.py")
-        return [way_in, *zipapp.entries(target.survey.command_name_is_free)]
+        return [way_in, *command_files(target)]
 
     def has_other_work(self, target: Target) -> bool:
         return target.changes.container is not None

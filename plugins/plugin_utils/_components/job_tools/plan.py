@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from ....module_utils._base import files, paths
 from ....module_utils._components.config_files import Entry
 from ....module_utils._components.job_tools.footprint import FOOTPRINT
 from ....module_utils._platform.debian import package_names
@@ -67,6 +68,21 @@ def _remark(request: Request, lacking: list[str], hosts: list[str]) -> Finding:
     return Finding(kind, severity, hosts, evidence, fix)
 
 
+def _health_settings(given: Settings) -> str:
+    if given.use_gpus and not (given.expect or given.xid_actions):
+        return ""
+    return files.state_text(
+        paths.HEALTH_FORMAT, expect=given.expect, xid_actions=given.xid_actions, use_gpus=given.use_gpus
+    )
+
+
+def command_files(target: Target) -> list[Entry]:
+    """A host with a job container has them too."""
+    text = target.changes.job_tools.health_settings
+    settings = Entry(paths.HEALTH_SETTINGS, content=text, absent=not text, program=True)
+    return [*zipapp.entries(target.survey.command_name_is_free), settings]
+
+
 class JobTools(Component[JobToolsPlan]):
     name, stage, footprint = "job_tools", Stage.APPLY, FOOTPRINT
 
@@ -75,7 +91,8 @@ class JobTools(Component[JobToolsPlan]):
         for node in cluster.request.nodes:
             own = for_rdma[node.name]
             left_out = _out_of_reach(cluster.request, node, own)
-            plans[node.name] = JobToolsPlan([name for name in wanted(node.settings) + own if name not in left_out], own)
+            packages = [name for name in wanted(node.settings) + own if name not in left_out]
+            plans[node.name] = JobToolsPlan(packages, own, _health_settings(node.settings))
         return plans
 
     def remarks(self, cluster: Cluster) -> Iterator[Finding]:
@@ -90,4 +107,4 @@ class JobTools(Component[JobToolsPlan]):
         return changes.job_tools.packages
 
     def files(self, target: Target) -> list[Entry]:
-        return zipapp.entries(target.survey.command_name_is_free)
+        return command_files(target)

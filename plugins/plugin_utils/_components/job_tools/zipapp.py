@@ -18,11 +18,16 @@ SOURCES = (
     "plugin_utils/_command/**/*.py",
     *(f"module_utils/_base/{name}.py" for name in _BASE.split()),
     "module_utils/_checks/running_jobs/*.py",
-    *(f"module_utils/_checks/gpu_state/{name}.py" for name in ("model", "state")),
+    *(f"module_utils/_checks/gpu_state/{name}.py" for name in ("model", "nvidia_smi", "state")),
+    "module_utils/_checks/health/*.py",
+    *(f"module_utils/_checks/rdma/{name}.py" for name in ("model", "reading", "sysfs")),
     "module_utils/_launch/lost_ranks.py",
-    *(f"plugin_utils/_diagnosis/{name}.py" for name in ("explain/**/*", "running/*", "findings", "masking")),
+    *(
+        f"plugin_utils/_diagnosis/{name}.py"
+        for name in ("explain/**/*", "health/*", "running/*", "findings", "masking")
+    ),
 )
-_FOR_PLAYBOOKS = ("steps.py", "all_users.py")
+_FOR_PLAYBOOKS = ("steps.py", "all_users.py", "saved.py")
 # Isolated, since the caller's variables and virtual environment are for the ranks.
 _SHEBANG = b"#!/usr/bin/python3 -IS\n"
 _MAIN = b"import sys\n\nfrom plugins.plugin_utils._command.main import main\n\nsys.exit(main())\n"

@@ -7,6 +7,9 @@ from collections.abc import Iterable
 from enum import Enum
 from typing import NamedTuple
 
+# What ringup_xid_actions may name, in place of the table's.
+SITE_ACTIONS = ("ignore", "warn", "reset", "reboot", "replace")
+
 
 class Action(Enum):
     MEND_PROGRAM = "That is usually a bug of the program, and says nothing against the node. Restart the job."

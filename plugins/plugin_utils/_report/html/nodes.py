@@ -50,3 +50,9 @@ def versions(hosts: Sequence[Member]) -> Versions:
     commonest = {key: next(iter(by_value((n, own[key]) for n, own in known.items() if key in own))) for key in keys}
     alike = by_value((name, sorted(own.items())) for name, own in known.items())
     return Versions(commonest, [(names, known[names[0]]) for names in alike.values()])
+
+
+def offenders(history: Mapping[str, Mapping[str, Any]]) -> list[tuple[str, Mapping[str, Any]]]:
+    """The one with most incidents first."""
+    found = [(host, own) for host, own in history.items() if own["incidents"]]
+    return sorted(found, key=lambda pair: -len(pair[1]["incidents"]))

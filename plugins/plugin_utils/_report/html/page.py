@@ -13,7 +13,7 @@ import jinja2
 
 from ..._diagnosis.findings import listing
 from ..terminal import size
-from . import charts, heat_map, nodes
+from . import charts, gpu_table, heat_map, nodes
 
 _HERE = Path(__file__).parent
 # Control characters, the marks that reorder text, and what UTF-8 cannot hold.
@@ -52,6 +52,11 @@ def render(report: Mapping[str, Any]) -> str:
         heat=heat_map.layout(members, report.get("links") or {}),
         rails=heat_map.of_rails(members, report.get("rails") or []),
         bandwidth=charts.bandwidth(allreduce),
+        stages=report.get("stages") or [],
+        gpu_table=gpu_table.gpu_table(report.get("gpus") or []),
+        gpu_columns=gpu_table.COLUMNS,
+        trials=gpu_table.trials(report.get("collectives") or []),
+        history=nodes.offenders(report.get("history") or {}),
         curve=charts.scaling(scaling),
     )
     return _UNPRINTABLE.sub("\ufffd", page.replace("\r\n", "\n"))

@@ -79,4 +79,100 @@ OF_THE_RAILS = (
         severity="warning",
     ),
 )
-SIGNATURES = (RANK_STUCK, LINK_DROPPED, *OF_THE_RAILS)
+OF_HEALTH = (
+    Signature(
+        "gpu-missing",
+        "It has 7 GPUs, and ringup_expect asks for 8. It lacks GPU 5 (0000:9b:00.0).",
+        "The node has fewer GPUs than `ringup_expect` asks for or than it had, which is an error; or fewer than its"
+        " PCI bus lists or its like peers have, which is a warning.",
+        "Reboot with a power cycle. Reseat or replace a GPU that stays away.",
+        (),
+        fault=Fault.HARDWARE,
+    ),
+    Signature(
+        "gpu-needs-reset",
+        'GPU 2 (0000:3b:00.0): the driver\'s recovery action is "Reset".',
+        "The driver has met a fault that it cannot mend while it runs. As a warning: a change of the MIG mode waits.",
+        "End the GPU's jobs and run `nvidia-smi -r -i BUS`, or reboot where the action says so.",
+        (),
+        fault=Fault.HARDWARE,
+    ),
+    Signature(
+        "gpu-xid",
+        "GPU 2 (0000:3b:00.0): since boot the kernel has logged Xid 62, a halt of the GPU's micro-controller.",
+        "The kernel's log has [an Xid](health.md#xids) without a heading of its own. An application's own is only a"
+        " remark.",
+        "Reset the GPU or reboot, as the finding says. `ringup_xid_actions` overrides that.",
+        (),
+        fault=Fault.HARDWARE,
+    ),
+    Signature(
+        "driver-hangs",
+        "Its driver hangs: nvidia-smi gave no answer within 60 s.",
+        "nvidia-smi does not come back from the driver, mostly since a GPU or its firmware has stopped.",
+        "Reboot. `dmesg | grep Xid` names the GPU.",
+        (),
+        fault=Fault.HARDWARE,
+    ),
+    Signature(
+        "gpu-throttled",
+        "GPU 2 (0000:3b:00.0): its hardware has cut its clocks for heat.",
+        "The GPU is slowed for heat or by the power brake. Under `accept`'s load, the hardware's own slowdown is an"
+        " error.",
+        "Check the fans, the airflow and the power supplies. Replace a GPU that alone is slowed.",
+        (),
+        severity="warning",
+    ),
+    Signature(
+        "disk-read-only",
+        "/var is read-only.",
+        "The kernel has stopped writing to a file system after an error, or someone has remounted it.",
+        "Look for I/O errors in `dmesg`. Check the file system and reboot, or replace the disk.",
+        (),
+        fault=Fault.HARDWARE,
+    ),
+    Signature(
+        "clock-skew",
+        "Its clock is at least 95 s ahead of its peers'.",
+        "The node's clock is off. Logs then mislead, and schedulers refuse its credentials.",
+        "Start a time service, and see in `timedatectl` that it has synchronised.",
+        (),
+        severity="warning",
+    ),
+)
+OF_ACCEPTANCE = (
+    Signature(
+        "slow-gpu",
+        "GPU 1 (0000:2a:00.0): in two measurements it reached at most 512 TFLOP/s, against 640 for its like peers.",
+        "Under [`accept`](accept.md), a GPU multiplies or copies more slowly than its like peers, or than it did"
+        " before. Below three quarters of its peers' rate that is an error.",
+        "Check its cooling, its power limit and its clocks. Reset it, and replace it if it stays slow.",
+        (),
+        severity="warning",
+    ),
+    Signature(
+        "gpu-pcie",
+        "GPU 1 (0000:2a:00.0): under load its PCIe link has 8 lanes, and those of its like peers have 16.",
+        "The GPU's link has come up narrow, or has to send many packets again.",
+        "Reseat the card and its riser. Replace the riser, or else the card.",
+        (),
+        severity="warning",
+    ),
+    Signature(
+        "burn-in-failed",
+        "GPU 1 (0000:2a:00.0): the burn-in failed: cuCtxSynchronize: CUDA error 719, 'unspecified launch failure'.",
+        "Under full load a GPU failed or hung, or its whole node fell silent.",
+        "Reset the GPU, and replace it if it fails again. For a node, check its power supplies and its BMC's log.",
+        (),
+        fault=Fault.HARDWARE,
+    ),
+    Signature(
+        "dcgm-failed",
+        "GPU 1 (0000:2a:00.0): DCGM's test memory says Fail: A memory mismatch was detected on GPU 1.",
+        "`dcgmi diag` has found a fault. One of the set-up, such as the persistence mode, is a warning.",
+        "Follow DCGM's own text. Reset the GPU, and replace it if it fails again.",
+        (),
+        fault=Fault.HARDWARE,
+    ),
+)
+SIGNATURES = (RANK_STUCK, LINK_DROPPED, *OF_THE_RAILS, *OF_HEALTH, *OF_ACCEPTANCE)

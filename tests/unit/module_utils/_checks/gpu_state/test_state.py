@@ -40,13 +40,12 @@ def seen(monkeypatch):
             "-q": xml,
         }
 
-        def run(argv, *_):
-            if argv[0] != "nvidia-smi" or argv[1] in refused:
+        def call(question, *_, **__):
+            if question in refused:
                 return Outcome(2, "Invalid combination of input arguments.\n", "")
-            return Outcome(0, answers[argv[1]], "")
+            return Outcome(0, answers[question], "")
 
-        monkeypatch.setattr(state, "which", lambda name: name)
-        monkeypatch.setattr(state, "run", run)
+        monkeypatch.setattr(state.nvidia_smi, "call", call)
         (found,) = state.gpu_state().gpus
         return found
 

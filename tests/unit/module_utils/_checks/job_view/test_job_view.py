@@ -70,7 +70,7 @@ def test_acs_and_the_iommu_are_left_alone_on_grace(tmp_path, monkeypatch, root_v
     (folder / "iommu_group").mkdir()
     (folder / "iommu_group/type").write_text("DMA-FQ\n")
     (tmp_path / "0009:01:00.0").symlink_to(folder)
-    monkeypatch.setattr(machine, "_PCI_DEVICES", str(tmp_path))
+    monkeypatch.setattr(machine.nvidia_smi, "PCI_DEVICES", str(tmp_path))
     monkeypatch.setattr(machine, "on_metal", lambda _: True)
     monkeypatch.setattr(machine, "which", lambda _: None)
     found = machine.machine(["0009:01:00.0"])

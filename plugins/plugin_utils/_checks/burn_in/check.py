@@ -1,0 +1,51 @@
+"""Whether every GPU computes rightly and as fast as its peers under full load. Only `accept` asks."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from ....module_utils._checks.burn_in import dcgm
+from ....module_utils._checks.burn_in.model import Programme
+from ....module_utils._checks.burn_in.steps import AGENT, LOAD, AgentRequest, LoadRequest
+from ..._plan.mode import Mode
+from ..busy import running_jobs
+from ..check import Check, Context, Part, Phase
+from ..gpu_state import ready
+from ..observations import StepRequest
+from .findings import findings
+
+# For the memory test and the copies on the slowest bus, and for workers that hang.
+_BESIDE_THE_BURN = 1800
+
+
+def _agent_requests(context: Context) -> Iterator[StepRequest[AgentRequest]]:
+    """Even with ringup_test_busy_gpus, since the memory test would starve a job."""
+    seen, given = context.seen, context.seen.settings
+    if seen.mode is not Mode.ACCEPT:
+        return
+    able = ready(seen).keys() - running_jobs(seen)
+    programme = Programme(60 * given.accept_minutes, given.accept_dcgm_level, given.deadline_factor)
+    lifetime = context.stretched(60 + 30 * context.batches)
+    for name in (name for name in context.hosts if name in able):
+        user = None if name in seen.unprivileged else context.plan.proof.user
+        yield StepRequest(
+            name, AgentRequest(context.plan.nodes[name].address, context.run_id, lifetime, user, programme), 30
+        )
+
+
+def _load_requests(context: Context) -> Iterator[StepRequest[LoadRequest]]:
+    seen, given = context.seen, context.seen.settings
+    if not (agents := seen.of(AGENT)):
+        return
+    # A node that fails under the load would take all results with it, so one without load is preferred.
+    conductors = sorted(context.connected or context.hosts, key=lambda name: name in agents)
+    burn = round(60 * given.accept_minutes)
+    seconds = burn + context.stretched(_BESIDE_THE_BURN + dcgm.SECONDS.get(given.accept_dcgm_level, 0))
+    title = f"A burn-in of {burn} s on {sum(ready(seen).get(name, 0) for name in agents)} GPUs"
+    for name in conductors[:1]:
+        yield StepRequest(
+            name, LoadRequest(context.run_id, agents, seconds, given.deadline_factor), seconds + 60, title=title
+        )
+
+
+CHECK = Check([Part(AGENT, Phase.STAND_BY, _agent_requests), Part(LOAD, Phase.BURN_IN, _load_requests)], findings)
