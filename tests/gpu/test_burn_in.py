@@ -51,7 +51,9 @@ def reading():
 def test_a_healthy_card_has_no_finding(reading):
     print(reading)
     assert len(reading.gpus.cards) == len(gpu_state().gpus)
-    assert [one for one in (*gpu_faults(reading, {}), *node_findings("here", reading, {})) if one.severity != "info"] == []
+    assert [
+        one for one in (*gpu_faults(reading, {}), *node_findings("here", reading, {})) if one.severity != "info"
+    ] == []
 
 
 def test_a_healthy_card_passes_the_load_tests(reading):

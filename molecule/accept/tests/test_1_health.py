@@ -20,6 +20,13 @@ def health(node, *flags, user="root"):
     return told
 
 
+def seconds_of(node):
+    timing = "for n in 1 2 3 4 5; do TIMEFORMAT=%R; time ringup health >/dev/null; done 2>&1"
+    seconds = list(map(float, node.sh(timing).split()))
+    print(f"ringup health took {seconds}")
+    return statistics.median(seconds)
+
+
 def found(told):
     return [(one["id"], one["severity"]) for one in told["findings"]]
 
@@ -42,16 +49,13 @@ def logged(node, line):
 def test_a_healthy_node_passes_within_a_second(cluster):
     told = health(cluster.node2)
     assert (told["findings"], len(told["gpus"]), told["clock_compared_with"]) == ([], 2, ["node1", "node3"])
-    timing = "for n in 1 2 3 4 5; do TIMEFORMAT=%R; time ringup health >/dev/null; done 2>&1"
-    seconds = list(map(float, cluster.node2.sh(timing).split()))
-    print(f"ringup health took {seconds}")
-    assert statistics.median(seconds) < 1
+    assert seconds_of(cluster.node2) < 1
 
 
 def test_a_frozen_peer_does_not_hold_it_up(cluster):
-    with cluster.node3.filtered("iifname eth1 drop"):
-        assert float(cluster.node2.sh("{ TIMEFORMAT=%R; time ringup health >/dev/null; } 2>&1")) < 1
-        assert health(cluster.node2)["clock_compared_with"] == ["node1"]
+    with cluster.node1.filtered("iifname eth1 drop"):
+        assert seconds_of(cluster.node2) < 1
+        assert health(cluster.node2)["clock_compared_with"] == ["node3"]
 
 
 def test_any_user_sees_all_but_the_log(cluster):
@@ -81,8 +85,7 @@ def test_a_gpu_that_has_left_pci_is_missed(cluster):
     folder.rename(gpus.BASE / "away")
     try:
         assert found(health(cluster.node3)) == [("gpu-missing", "error")]
-        played = cluster.play("run_smoke")
-        assert ("gpu-missing", ["node3"]) in played.found("warning")
+        played = cluster.play("run_smoke").failed(("gpu-missing", ["node3"]))
         assert "It lacks GPU 1 (0000:01:00.0)." in played.finding("gpu-missing")["evidence"]
     finally:
         (gpus.BASE / "away").rename(folder)

@@ -67,6 +67,7 @@ def test_healthy_machines_have_no_finding_but_what_was_skipped(cluster):
     # The stand-in's links carry 4 MB/s.
     assert [rate["busbw"] for rate in trials[-1]["operations"].values()] == [pytest.approx(0.004, rel=0.15)] * 4
     assert "8 GPUs at a median of" in played.output
+    print(played.output)
     assert [node.snapshot() for node in cluster.nodes] == before
     assert not cluster.node1.sh("find /tmp -name 'ringup*'")
     cluster.assert_nothing_left()
@@ -158,6 +159,8 @@ def test_busy_gpus_are_left_alone_even_with_consent_and_a_job_that_comes_is_give
         ("node3",): "a job came onto its GPUs during the burn-in",
     }
     assert (burn["status"], run.played.report["verdict"], faulty_rows(run.played)) == ("partial", "warn", {})
+    assert {host for trial in run.played.report["collectives"] for host in trial["hosts"]} == {"node1", "node4"}
+    assert run.played.report["allreduce"][1]["hosts"] == ["node1", "node4"]
 
 
 def test_a_wheels_libraries_serve_and_without_any_the_burn_in_is_skipped(cluster):
@@ -192,6 +195,7 @@ def test_without_gpus_it_runs_the_rest_and_says_so(cluster):
     for name in NAMES:
         for slot in (gpus.BASE / name / "pci").iterdir():
             (slot / "vendor").write_text("0x8086\n")
+    cluster.play("site", "--skip-tags=packages,smoke").ended()
     played = cluster.play("accept").ended()
     assert (played.report["verdict"], played.report["gpus"]) == ("warn", [])
     assert (stages(played)["Burn-in"], stages(played)["The proof's all-reduces"]) == ("skipped", "pass")

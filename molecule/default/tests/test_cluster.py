@@ -26,6 +26,10 @@ def test_ringup_pushes_runs_lists_and_stops_a_job_without_any_framework(lab):
     lab.assert_nothing_left()
 
 
+def test_ringup_health_passes_on_a_node_without_gpus(lab):
+    assert lab.node2.sh("ringup health").splitlines()[-1].startswith("node2: pass")
+
+
 def test_a_users_own_hosts_win_over_the_hostfile(lab):
     assert lab.node1.sh("mpirun -H node3 hostname") == "node3"
 

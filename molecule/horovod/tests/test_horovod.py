@@ -181,6 +181,14 @@ def test_the_benchmark_names_the_rank_that_holds_the_others_back(lab):
 
 
 @pytest.mark.slow
+def test_accept_trains_and_passes_on_machines_that_are_to_have_no_gpus(lab):
+    played = lab.play("accept", ringup_expect={"gpus": 0}).trained()
+    assert [(point["ranks"], point["horovod"]) for point in played.report["scaling"]] == [(1, False), (3, True)]
+    passed = [one["name"] for one in played.report["stages"] if one["status"] == "pass"]
+    assert passed == ["Passive checks", "The proof's all-reduces", "Training"]
+
+
+@pytest.mark.slow
 def test_a_rebuilt_node_is_served_from_the_cache(lab, site):
     podman("rm", "--force", "--time=0", lab.node1.container)
     played = site().passed()

@@ -88,9 +88,10 @@ def since_boot(seconds: float) -> tuple[list[Line], str]:
     if _FIRST_RECORD.match(text):
         return in_ring, "whole"
     # A firewall that logs fills the kernel's ring within hours, and only the journal then has what came before.
-    told = run([*_JOURNALCTL, "--output=short-monotonic"], seconds, in_memory=True)
+    # The newest come first, in case its time runs out.
+    told = run([*_JOURNALCTL, "--output=short-monotonic", "--reverse"], seconds, in_memory=True)
     start = in_ring[0].seconds if in_ring else math.inf
-    earlier = [line for line in journal_lines(told.stdout) if line.seconds < start]
+    earlier = sorted((one for one in journal_lines(told.stdout) if one.seconds < start), key=lambda one: one.seconds)
     if not (earlier or in_ring or told.timed_out):
         return [], "closed"
     # The journal too drops its oldest lines.

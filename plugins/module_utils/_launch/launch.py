@@ -11,14 +11,17 @@ from . import addresses, mpirun
 from .model import Launch
 from .mpirun import fresh_logins
 from .parsers import nccl_channels, nccl_log
-from .rank import frameworks, interfaces, libmpi, libnccl, pattern, sweep, torch_distributed
+from .rank import frameworks, interfaces, libmpi, libnccl, pattern, sweep, torch_distributed, wheels
 from .result import SmokeResult, judge, judge_nccl_tests
 from .workloads import WORKLOADS
 
 __all__ = ["RANK_MODULES", "Launch", "fresh_logins", "launched", "smoke"]
 
 # The code that is sent to the ranks. Each module imports only those before it.
-RANK_MODULES = (pattern, libmpi, nccl_log, nccl_channels, libnccl, frameworks, interfaces, torch_distributed, sweep)
+RANK_MODULES = (
+    *(pattern, libmpi, nccl_log, nccl_channels, libnccl, wheels),
+    *(frameworks, interfaces, torch_distributed, sweep),
+)
 
 
 def _rank_command(launch: Launch) -> list[str]:
@@ -39,6 +42,7 @@ def _rank_command(launch: Launch) -> list[str]:
         seconds=launch.timeout,
         library_folders=launch.library_folders,
         gpus=launch.gpus,
+        wheels_nccl=launch.wheels_nccl,
         addresses=addresses.by_hostname(launch) if launch.backend in sweep.TORCH_LIBRARIES else {},
     )
     python = launch.program if WORKLOADS[launch.backend].framework and launch.program else launch.python

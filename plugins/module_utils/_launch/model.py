@@ -28,6 +28,8 @@ class Launch:
     ssh_port: int | None = None
     network: str | None = None
     library_folders: list[str] = field(default_factory=list)
+    # The system has no NCCL, so the ranks take that of a framework's wheels.
+    wheels_nccl: bool = False
     rank_environment: dict[str, str] = field(default_factory=dict)
     # The cluster address of each host that has a known one, by the host's `name`.
     addresses: dict[str, str] = field(default_factory=dict)

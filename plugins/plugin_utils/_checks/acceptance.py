@@ -7,13 +7,14 @@ from dataclasses import dataclass
 
 from ...module_utils._checks.burn_in.model import BURN, COPIES, DCGM, MEMORY, NodeLoad
 from ...module_utils._checks.gpu_state.steps import GPU_STATE
+from ...module_utils._checks.rdma.model import Kind
 from ...module_utils._launch.workloads import WORKLOADS
 from .._diagnosis.findings import Finding, by_value, errors, hosts_of, verdict_of, warning
 from .._plan.mode import Mode
 from .._plan.model import Plan
 from . import health
 from .burn_in.findings import findings_by_test
-from .burn_in.results import loads
+from .burn_in.results import loads, taken_by_jobs
 from .busy import running_jobs
 from .collectives.findings import findings_by_stage
 from .collectives.results import searched
@@ -28,11 +29,16 @@ from .rdma import check as rdma
 from .rdma.results import fabric_of, measured_rails
 
 _NO_GPUS = "no node has a GPU"
+_NONE_HERE = "it has no GPU, though its like peers have"
+_IN_USE = "its GPUs are in use"
 _EARLIER = "it failed an earlier stage"
+_TOO_FEW = "too few other nodes were sound"
 _NO_LAUNCH = "an earlier fault left no way to launch there"
 _NO_FRAMEWORK = "the job user has no PyTorch or TensorFlow on all nodes"
+_SAY_SO = "If that is right, say so with `ringup_expect: {gpus: 0}`. If not, see what `lspci -d 10de:` lists."
 _FIXES = {
-    _NO_GPUS: "If that is right, say so with `ringup_expect: {gpus: 0}`. If not, see what `lspci -d 10de:` lists.",
+    _NO_GPUS: _SAY_SO,
+    _NONE_HERE: _SAY_SO,
     _NO_FRAMEWORK: "Run site, or put a Python with PyTorch on the job user's PATH.",
 }
 
@@ -66,12 +72,19 @@ def _stage(
     return Stage(name, status, ran, skipped, absent if status == "absent" else "")
 
 
-def _gpu_hosts(seen: Observations, plan: Plan) -> list[str]:
-    """Without any GPU, those that have not been said to have none."""
-    if plan.has_gpus:
-        return [name for name in seen.members if name not in plan.nodes or plan.nodes[name].gpus]
-    given = {name: seen.nodes[name].settings for name in plan.nodes}
-    return [name for name, own in given.items() if own.use_gpus and own.expect.get("gpus") != 0]
+@derived
+def _gpu_hosts(seen: Observations) -> list[str]:
+    """Also those that look like GPU nodes and have not been said to have none, as with a board that has no power."""
+    nodes = seen.plan.nodes if seen.plan else {}
+    cores = {seen.nodes[name].survey.cores for name, node in nodes.items() if node.gpus}
+
+    def should_have(name: str) -> bool:
+        if name not in nodes:
+            return bool(cores)
+        given, is_alike = seen.nodes[name].settings, not cores or seen.nodes[name].survey.cores in cores
+        return bool(nodes[name].gpus) or (is_alike and given.use_gpus and given.expect.get("gpus") != 0)
+
+    return list(filter(should_have, seen.members))
 
 
 def _why_no_gpus(seen: Observations, plan: Plan, host: str) -> str:
@@ -81,10 +94,12 @@ def _why_no_gpus(seen: Observations, plan: Plan, host: str) -> str:
         return "it took no part"
     if not plan.has_gpus:
         return _NO_GPUS
+    if not plan.nodes[host].gpus:
+        return _NONE_HERE
     if host in health.sick(seen) and host not in loads(seen):
         return _EARLIER
-    if state and any(gpu.busy for gpu in state.gpus):
-        return "its GPUs are in use"
+    if host in taken_by_jobs(seen) or (state and any(gpu.busy for gpu in state.gpus)):
+        return _IN_USE
     if state and any(gpu.mig for gpu in state.gpus):
         return "MIG is enabled"
     return "" if state and not hindrance(seen.nodes[host], state) else "its driver is not ready"
@@ -110,21 +125,27 @@ def _load_stage(seen: Observations, plan: Plan, name: str, test: str) -> Stage:
             return load.given_up
         if test == BURN and _is_done(load, test) and not all(gpu.under_load.samples for gpu in load.gpus):
             return "the burn-in ended before nvidia-smi had taken a sample"
+        if test == DCGM and not load.has_dcgm:
+            return "DCGM is on the host, but not in the job container"
+        if test == DCGM and load.dcgm and load.dcgm.skipped:
+            return f"DCGM skipped its test {', '.join(load.dcgm.skipped)}"
         return "" if _is_done(load, test) else load.unable.get(test) or _EARLIER
 
-    due, absent = _gpu_hosts(seen, plan), _NO_GPUS
+    due, absent = _gpu_hosts(seen), _NO_GPUS
     if test == DCGM:
         absent = "DCGM is not installed" if seen.settings.accept_dcgm_level else "ringup_accept_dcgm_level is 0"
-        due = [host for host, load in loads(seen).items() if load.has_dcgm and seen.settings.accept_dcgm_level]
+        having = {host for host, reading in health.readings(seen).items() if reading.has_dcgm}
+        having |= {host for host, load in loads(seen).items() if load.has_dcgm}
+        due = [host for host in due if host in having and seen.settings.accept_dcgm_level]
         if not loads(seen):
             absent = "no GPU was under load"
     return _stage(name, findings_by_test(seen)[test], due, why_not, absent)
 
 
 def _nccl_stage(seen: Observations, plan: Plan, name: str, least: int) -> Stage:
-    (search, _), due = searched(seen), _gpu_hosts(seen, plan)
+    (search, next_round), due = searched(seen), _gpu_hosts(seen)
     tried = {host for trial in search.trials.get(name, []) for host in trial.hosts}
-    if name == ALL and len(due) == 2:
+    if name == ALL and sum(bool(node.gpus) for node in plan.nodes.values()) == 2:
         # The one pair is the whole.
         tried = {host for trial in search.trials.get(PAIRS, []) for host in trial.hosts}
     rejected = hosts_of(errors(one for own in findings_by_test(seen).values() for one in own))
@@ -133,7 +154,7 @@ def _nccl_stage(seen: Observations, plan: Plan, name: str, least: int) -> Stage:
     def why_not(host: str) -> str:
         if host in tried:
             return ""
-        alone = "too few other nodes were sound" if host in search.builds else _NO_LAUNCH
+        alone = _TOO_FEW if host in search.builds and not next_round else _NO_LAUNCH
         return _why_no_gpus(seen, plan, host) or (_EARLIER if host in rejected else alone)
 
     if plan.has_gpus and len(due) < least:
@@ -146,19 +167,21 @@ def _passive_stage(seen: Observations, plan: Plan) -> Stage:
         reading = health.readings(seen).get(host)
         if reading is None:
             return "it took no part"
-        return "the kernel's log, with its Xids, is closed" if reading.gpus.on_bus and reading.log == "closed" else ""
+        if reading.log == "whole" or not (reading.gpus.cards or reading.gpus.on_bus):
+            return ""
+        return f"the kernel's log, with its Xids, is {'closed' if reading.log == 'closed' else 'partly lost'}"
 
     return _stage("Passive checks", list(health.CHECK.findings(seen, plan, ())), seen.members, why_not)
 
 
 def _rails_stage(seen: Observations, plan: Plan) -> Stage:
     due = {host: None for rail in fabric_of(seen).rails for host in rail.ports}
+    on_efa = {host for rail in fabric_of(seen).rails for host, port in rail.ports.items() if port.kind is Kind.EFA}
     links = (link for one in measured_rails(seen) for link in one.result.transfers)
     tried = {host for link in links for host in (link.source, link.target)}
-    # Only NCCL can send over EFA.
-    tried |= {
-        host for trial in searched(seen)[0].trials.get(PAIRS, []) for host in trial.hosts if not measured_rails(seen)
-    }
+    if not tried:
+        # Only NCCL can send over EFA.
+        tried = {host for trial in searched(seen)[0].trials.get(PAIRS, []) for host in trial.hosts if host in on_efa}
     found = list(rdma.CHECK.findings(seen, plan, ()))
     return _stage("RDMA rails", found, due, lambda host: "" if host in tried else "nothing was sent", "there are none")
 
@@ -168,15 +191,16 @@ def _launch_stage(seen: Observations, plan: Plan, name: str, trains: bool) -> St
     found = [one for result in results for one in launch_findings(result, plan, next(iter(plan.nodes)))]
     found += training_findings(trainings(seen) if trains else [])
     tried = {host for result in results for host in result.allreduce.hosts}
+    lacks_framework = trains and not frameworks_to_train(seen, plan)
 
     def why_not(host: str) -> str:
         if host in tried:
             return ""
-        if trains and not frameworks_to_train(seen, plan):
+        if lacks_framework:
             return _NO_FRAMEWORK
         return (_why_no_gpus(seen, plan, host) if trains and plan.has_gpus else "") or _NO_LAUNCH
 
-    return _stage(name, found, _gpu_hosts(seen, plan) if trains and plan.has_gpus else seen.members, why_not)
+    return _stage(name, found, _gpu_hosts(seen) if trains and plan.has_gpus else seen.members, why_not)
 
 
 @derived
@@ -202,13 +226,13 @@ def stages(seen: Observations) -> list[Stage]:
 def skip_findings(seen: Observations, known: Sequence[Finding]) -> Iterator[Finding]:
     """So that nothing skipped can pass. What follows from a known error or from busy GPUs is not told twice."""
     explained = hosts_of(one for one in known if one.severity == "error" or one.id in ("busy", "reboot-pending"))
-    follows = {_NO_LAUNCH, _EARLIER, "too few other nodes were sound"} if errors(known) else set()
+    follows = {_NO_LAUNCH, _EARLIER, _TOO_FEW} if errors(known) else set()
     names: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for stage in stages(seen):
         for skip in (skip for skip in stage.skipped if skip.reason not in follows):
             if hosts := tuple(host for host in skip.hosts if host not in explained):
                 names.setdefault((skip.reason, hosts), []).append(stage.name)
     for (reason, hosts), own in names.items():
-        fix = _FIXES.get(reason, "Mend that, and run accept again.")
+        fix = _FIXES.get(reason, "Run accept again once that has changed.")
         evidence = f"Skipped, since {reason.rstrip('.')}: {', '.join(own)}."
-        yield warning("not-proven", [] if reason in _FIXES else hosts, evidence, fix)
+        yield warning("not-proven", [] if reason in (_NO_GPUS, _NO_FRAMEWORK) else hosts, evidence, fix)

@@ -55,7 +55,7 @@ class Context:
     fit: list[str]
     # The nodes on which RDMA is known to fail, where NCCL would only hang or blame a peer. It is costly to find them.
     without_rails: Callable[[], set[str]] = set
-    # The nodes whose GPUs have failed the burn-in or the collectives.
+    # The nodes whose GPUs have failed the burn-in or the collectives, or have got a job meanwhile.
     rejected: Callable[[], set[str]] = set
 
     @property

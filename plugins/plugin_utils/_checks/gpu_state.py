@@ -47,7 +47,7 @@ def _no_driver(node: Node, state: GpuState) -> Finding:
     return error("module-not-built", [host], evidence, fix)
 
 
-def hindrance(node: Node, state: GpuState) -> Finding | None:
+def hindrance(node: Node, state: GpuState, mode: Mode = Mode.SMOKE) -> Finding | None:
     """Why a node's GPUs cannot take part in a test."""
     host = [node.name]
     if state.reboot_for:
@@ -66,8 +66,9 @@ def hindrance(node: Node, state: GpuState) -> Finding | None:
             f" nvidia-smi -i {partitioned} -mig 0` there. ringup_use_gpus=false leaves its GPUs aside."
         )
         return Finding("not-proven", "warning", host, evidence, fix)
-    if any(gpu.busy for gpu in state.gpus) and not node.settings.test_busy_gpus:
-        fix = "Test when they are idle, or set ringup_test_busy_gpus."
+    # The memory test of `accept` would starve a job, and the job would spoil its figures.
+    if any(gpu.busy for gpu in state.gpus) and (mode is Mode.ACCEPT or not node.settings.test_busy_gpus):
+        fix = "Test when they are idle" + ("." if mode is Mode.ACCEPT else ", or set ringup_test_busy_gpus.")
         return Finding("busy", "warning", host, "Its GPUs are in use, so they were left alone and are not proven.", fix)
     return None
 
@@ -75,7 +76,9 @@ def hindrance(node: Node, state: GpuState) -> Finding | None:
 def ready(seen: Observations) -> dict[str, int]:
     """The hosts whose GPUs can be tested, with their number."""
     states = {host: state for host, state in seen.of(GPU_STATE).items() if host not in sick(seen)}
-    return {host: len(state.gpus) for host, state in states.items() if not hindrance(seen.nodes[host], state)}
+    return {
+        host: len(state.gpus) for host, state in states.items() if not hindrance(seen.nodes[host], state, seen.mode)
+    }
 
 
 def _nccl_drift(plan: Plan, result: SmokeResult) -> Iterator[Finding]:
@@ -88,7 +91,11 @@ def gpu_findings(seen: Observations, plan: Plan, causes: Sequence[Finding] = ())
     for host in plan.nodes:
         state = seen.of(GPU_STATE).get(host)
         # A GPU that is lost would be told as a missing driver.
-        if state and (state.gpus or host not in sick(seen)) and (found := hindrance(seen.nodes[host], state)):
+        if (
+            state
+            and (state.gpus or host not in sick(seen))
+            and (found := hindrance(seen.nodes[host], state, seen.mode))
+        ):
             yield found
     for result in sweeps(seen):
         if result.allreduce.backend == "nccl":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from ...module_utils._checks.gpu_state.steps import GPU_STATE
 from ...module_utils._checks.health.model import Event, Gpus, Reading
@@ -15,6 +16,7 @@ from .._diagnosis.health.faults import GpuFault, findings_of
 from .._diagnosis.health.node import driver_findings, gpu_faults, node_findings, unreadable
 from .._plan.mode import Mode
 from .._plan.model import Node, Plan
+from .._plan.roster import newest
 from .check import Check, Context, Part, Phase
 from .observations import Observations, StepRequest, derived
 
@@ -40,9 +42,12 @@ def faults_by_host(seen: Observations) -> dict[str, list[GpuFault]]:
     found = {}
     for host, latest in readings(seen).items():
         site, first = seen.nodes[host].settings.xid_actions, seen.of(HEALTH).get(host, latest)
+        shown = {card.bus for card in latest.gpus.cards}
+        vanished = [card.bus for card in first.gpus.cards if shown and card.bus not in {*shown, *latest.gpus.lost}]
+        latest = replace(latest, gpus=replace(latest.gpus, lost=latest.gpus.lost + vanished))
         faults = gpu_faults(latest, site, _fresh(seen, host))
         told = {(one.bus, one.id) for one in faults if one.severity != "info"}
-        earlier = [] if first is latest else gpu_faults(first, site)
+        earlier = gpu_faults(first, site) if host in seen.of(HEALTH_AFTER) else []
         found[host] = faults + [one for one in earlier if one.severity != "info" and (one.bus, one.id) not in told]
     return found
 
@@ -61,18 +66,24 @@ def _buses(node: Node, gpus: Gpus) -> list[str]:
 
 def _count_findings(seen: Observations) -> Iterator[Finding]:
     buses = {host: _buses(seen.nodes[host], reading.gpus) for host, reading in readings(seen).items()}
-    builds = {}
+    roster = newest(filter(None, (node.survey.roster for node in seen.nodes.values())), seen.members)
+    builds, recorded = {}, {one.name: len(one.gpus) for one in roster.members} if roster else {}
     for host, reading in readings(seen).items():
         node, gpus = seen.nodes[host], reading.gpus
         if any(one.id == "gpu-off-bus" and one.severity == "error" for one in faults_by_host(seen)[host]):
             continue
         if "gpus" not in node.settings.expect:
-            if gpus.cards and len(gpus.cards) >= len(gpus.on_bus):
+            # site takes the node as it now is.
+            had = recorded.get(host, 0) if node.settings.use_gpus and not seen.mode.applies else 0
+            if max(len(buses[host]), len(gpus.on_bus)) < had:
+                layouts = {tuple(own) for own in buses.values() if len(own) == had}
+                yield counts.fewer_than_before(host, len(buses[host]), had, counts.lacking(buses[host], layouts))
+            elif gpus.cards and len(gpus.cards) >= len(gpus.on_bus):
                 builds[host] = ((gpus.cards[0].name, node.survey.cores), buses[host])
         elif len(buses[host]) < (due := int(node.settings.expect["gpus"])):
             layouts = {tuple(own) for own in buses.values() if len(own) == due}
             lacking = counts.lacking(buses[host], layouts)
-            yield counts.fewer_than(host, len(buses[host]), due, "ringup_expect asks for", lacking)
+            yield counts.fewer_than_expected(host, len(buses[host]), due, lacking)
     yield from counts.fewer_than_peers(builds)
 
 

@@ -67,9 +67,9 @@ def _count_findings(host: str, gpus: Gpus, expect: Mapping[str, float], roster: 
     own: Mapping[str, Any] = next((one for one in roster.get("members", []) if one["hostname"] == host), {"gpus": []})
     if "gpus" in expect:
         if count < expect["gpus"]:
-            yield counts.fewer_than(host, count, int(expect["gpus"]), "ringup_expect asks for")
+            yield counts.fewer_than_expected(host, count, int(expect["gpus"]))
     elif max(count, len(gpus.on_bus)) < len(own["gpus"]):
-        yield counts.fewer_than(host, count, len(own["gpus"]), "when site last ran it had")
+        yield counts.fewer_than_before(host, count, len(own["gpus"]))
     elif own["gpus"]:
         members = (one for one in roster["members"] if one["gpus"])
         peers = {one["hostname"]: (one["gpus"][0], [""] * len(one["gpus"])) for one in members}
@@ -119,7 +119,7 @@ def health(as_json: bool, timeout: float | None) -> int:
     if gpus.reboot_for:
         evidence = f"Its GPUs were not checked. A reboot is pending: {gpus.reboot_for}."
         findings.append(warning("reboot-pending", [host], evidence, "Reboot it."))
-    elif gpus.on_bus:
+    elif (gpus.on_bus or gpus.error) and not (is_confined and "No devices were found" in gpus.error):
         findings += no_report(host, gpus)
     if with_gpus and not is_confined and not any((one.id, one.severity) == ("gpu-off-bus", "error") for one in faults):
         findings += _count_findings(host, gpus, expect, roster)

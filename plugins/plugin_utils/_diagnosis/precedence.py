@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from ...module_utils._checks.mesh.steps import PROBE
 from .._checks.acceptance import skip_findings
+from .._checks.burn_in.results import taken_by_jobs
 from .._checks.check import Context
 from .._checks.job_view.software import SUSPICIONS, uses_another_mpi
 from .._checks.launch_trial.findings import stopping_faults
@@ -83,7 +84,7 @@ def context_of(seen: Observations, plan: Plan, run_id: str, forks: int) -> Conte
     return Context(
         *(seen, plan, run_id, forks, blocking, connected, fit),
         without_rails=lambda: _without_rails(seen, plan),
-        rejected=lambda: hosts_of(errors(_found(Layer.LOAD, seen))),
+        rejected=lambda: hosts_of(errors(_found(Layer.LOAD, seen))) | taken_by_jobs(seen),
     )
 
 

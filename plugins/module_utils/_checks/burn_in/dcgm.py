@@ -52,7 +52,8 @@ def parse(output: str) -> Dcgm:
                             DcgmProblem(name, status, category["category"] == "Deployment", _gpus(one), text)
                         )
                 if len(dcgm.problems) == before:
-                    (dcgm.passed if "Pass" in statuses else dcgm.skipped).append(name)
+                    is_whole = all(str(one["status"]).capitalize() == "Pass" for one in results if _gpus(one))
+                    (dcgm.passed if "Pass" in statuses and is_whole else dcgm.skipped).append(name)
     except (ValueError, KeyError, TypeError, AttributeError):
         raise ValueError(" ".join(output.split())[:300] or "it printed nothing") from None
     if not dcgm.problems and (report.get("runtime_error") or not dcgm.passed):

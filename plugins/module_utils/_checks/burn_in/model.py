@@ -108,5 +108,6 @@ class NodeLoad:
     failure: str = ""
     # Why the tests were not begun, or were given up.
     given_up: str = ""
+    has_job: bool = False
     # The test during which the node fell silent.
     lost_during: str = ""

@@ -50,7 +50,7 @@ class LoadTests:
 
     def figures(self) -> dict[str, Any]:
         beats = [one.events["beat"] for one in self._workers if one.is_burning]
-        heat = [own[-1].celsius or 0 for own in list(self._samples.values())]
+        heat = [own[-1].celsius or 0 for own in list(self._samples.values()) if own]
         return {
             "test": self.test,
             "tflops": [beat["tflops"] for beat in beats],
@@ -74,7 +74,8 @@ class LoadTests:
             self._dcgmi.kill()
 
     def _is_in_use(self) -> bool:
-        return any(gpu.busy for gpu in gpu_state().gpus)
+        self.result.has_job = any(gpu.busy for gpu in gpu_state().gpus)
+        return self.result.has_job
 
     def _sample(self, workers: dict[str, Worker]) -> bool:
         """Returns whether some GPU has a process that is not ours."""
@@ -101,6 +102,7 @@ class LoadTests:
                 # A worker that has just ended may still be listed once.
                 if self._sample(by_bus) and self._sample(by_bus):
                     self.result.given_up = f"a job came onto its GPUs during {TITLES[test]}"
+                    self.result.has_job = True
                     for worker in workers:
                         worker.kill()
                     return

@@ -8,7 +8,7 @@ from ..._base import hangup, progress, remote_code
 from ..._base.errors import NodeError
 from ..._base.parallel import within
 from ..._launch.launch import RANK_MODULES, Launch, launched
-from ..._launch.rank import collectives, wheels
+from ..._launch.rank import collectives
 from ..._launch.result import SmokeResult, judge, read_events
 from ..step import Step
 
@@ -62,9 +62,18 @@ def rates_in(output: str, ranks: int) -> dict[str, Rate]:
     return rates
 
 
-def _try(launch: Launch) -> Trial:
-    arguments = {"max_bytes": launch.max_bytes, "seconds": launch.timeout, "library_folders": launch.library_folders}
-    program = remote_code.program([*RANK_MODULES, wheels, collectives], "main", **arguments)
+def _program(launch: Launch) -> str:
+    return remote_code.program(
+        [*RANK_MODULES, collectives],
+        "main",
+        max_bytes=launch.max_bytes,
+        seconds=launch.timeout,
+        library_folders=launch.library_folders,
+        wheels_nccl=launch.wheels_nccl,
+    )
+
+
+def _try(launch: Launch, program: str) -> Trial:
     outcome = launched(launch, [launch.python, "-c", program])
     output, ranks = f"{outcome.stderr}\n{outcome.stdout}", sum(host.slots for host in launch.hosts)
     result = judge("nccl", launch.hosts, output, outcome.status, launch.timeout if outcome.timed_out else None)
@@ -75,6 +84,8 @@ def _try(launch: Launch) -> Trial:
 
 def _round(given: RoundRequest) -> Round:
     hosts, done = {host.name: host for host in given.launch.hosts}, []
+    # Python's cache of source code is not safe in threads.
+    program = _program(given.launch)
     hangup.watch()
     with progress.told(given.launch.run_id) as tell:
 
@@ -84,7 +95,9 @@ def _round(given: RoundRequest) -> Round:
                 return Trial(given.groups[at], 0)
             # A launch that fails ends the processes with its id, which must not be its neighbours' too.
             run_id = f"{given.launch.run_id}-{at}"
-            trial = _try(replace(given.launch, hosts=[hosts[name] for name in given.groups[at]], run_id=run_id))
+            trial = _try(
+                replace(given.launch, hosts=[hosts[name] for name in given.groups[at]], run_id=run_id), program
+            )
             done.append(at)
             tell(f"{len(done)} of {len(given.groups)} done")
             return trial

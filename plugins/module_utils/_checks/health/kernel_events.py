@@ -53,7 +53,8 @@ def events_in(lines: Iterable[Line]) -> list[Event]:
             # An NVSwitch goes on to report harmless errors under the number of a fatal one.
             if earlier and not earlier.reset_since and is_fatal(earlier) and not is_fatal(event):
                 event = replace(event, text=earlier.text)
-            events[event.key] = replace(event, count=max(1, event.count + (earlier.count if earlier else 0)))
+            count = max(1, event.count + (earlier.count if earlier else 0))
+            events[event.key] = replace(event, count=count, position=at)
     return list(events.values())
 
 

@@ -65,6 +65,8 @@ class Event:
     # What follows the number in the latest line.
     text: str
     count: int = 1
+    # The latest line's place in the log.
+    position: int = 0
     # Whether a later line shows that the device was reset.
     reset_since: bool = False
 
@@ -112,5 +114,6 @@ class Reading:
     # whole, partial (its start is overwritten) or closed.
     log: str = "whole"
     oom: OomKills = field(default_factory=OomKills)
+    has_dcgm: bool = False
     full_disks: list[Disk] = field(default_factory=list)
     read_only_disks: list[Disk] = field(default_factory=list)

@@ -10,7 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 from ..._base import kernel_log, paths
-from ..._base.commands import Outcome
+from ..._base.commands import Outcome, which
 from ..._base.files import peek
 from ..gpu_state import nvidia_smi
 from . import file_systems, kernel_events, smi_report
@@ -23,14 +23,9 @@ def _in_container() -> bool:
     return any(map(os.path.exists, ("/run/systemd/container", "/run/.containerenv", "/.dockerenv")))
 
 
-def _ours() -> list[str]:
-    """The GPUs on the bus, unless they are meant for guests, or this is a container that was given only some."""
-    folders = {bus: f"{nvidia_smi.PCI_DEVICES}/{bus}" for bus in nvidia_smi.gpus_on_bus()}
-    ours = [
-        bus for bus, one in folders.items() if os.path.basename(os.path.realpath(f"{one}/driver")) not in _FOR_GUESTS
-    ]
-    given = len(glob.glob("/dev/nvidia[0-9]*"))
-    return [] if _in_container() and 0 < given < len(ours) else ours
+def _not_for_guests() -> list[str]:
+    drivers = {bus: os.path.realpath(f"{nvidia_smi.PCI_DEVICES}/{bus}/driver") for bus in nvidia_smi.gpus_on_bus()}
+    return [bus for bus, driver in drivers.items() if os.path.basename(driver) not in _FOR_GUESTS]
 
 
 def _is_dead(bus: str) -> bool:
@@ -56,10 +51,14 @@ def gpus_in(report: Outcome) -> Gpus:
 
 
 def read_gpus(seconds: float) -> Gpus:
-    on_bus = _ours()
+    on_bus, devices = _not_for_guests(), glob.glob("/dev/nvidia[0-9]*")
+    is_given_some = _in_container() and bool(devices)
     # nvidia-smi comes with some images whatever the hardware. A GPU may have left the bus, and not the driver.
-    if not (nvidia_smi.gpus_on_bus() or glob.glob("/proc/driver/nvidia/gpus/*") or glob.glob("/dev/nvidia[0-9]*")):
+    if not (on_bus or is_given_some or glob.glob("/proc/driver/nvidia/gpus/*")):
         return Gpus()
+    # A container sees all of its host's PCI devices.
+    if is_given_some and len(devices) < len(on_bus):
+        on_bus = []
     if reason := peek(paths.REBOOT_PENDING):
         return Gpus(on_bus=on_bus, reboot_for=reason)
     gpus = gpus_in(nvidia_smi.call("-q", "-x", seconds=seconds))
@@ -92,6 +91,7 @@ def read(with_gpus: bool, smi_seconds: float, journal_seconds: float) -> Reading
         events=kernel_events.events_in(lines) if with_gpus else [],
         log=extent,
         oom=_counted_kills() if extent == "closed" else kernel_events.oom_kills_in(lines, time.monotonic()),
+        has_dcgm=bool(which("dcgmi")),
         full_disks=full,
         read_only_disks=read_only,
     )

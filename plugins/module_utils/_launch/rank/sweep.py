@@ -16,6 +16,7 @@ from .libmpi import MpiBackend, World
 from .libnccl import GpuError, NcclBackend
 from .pattern import FLOAT, inputs, sums
 from .torch_distributed import TorchDistributed
+from .wheels import folders_with_nccl
 
 MARK = "@ringup "
 SMALLEST = 16
@@ -148,6 +149,7 @@ def main(
     library_folders: list[str],
     gpus: bool = False,
     addresses: dict[str, str] | None = None,
+    wheels_nccl: bool = False,
 ) -> None:
     with Rank(seconds) as rank:
         if backend in _FRAMEWORKS:
@@ -171,7 +173,8 @@ def main(
         rank.say_joined(world)
         chosen: Backend
         if backend == "nccl":
-            chosen = NcclBackend(world, max_bytes, library_folders, rank.warn, rank.give_up)
+            folders = library_folders + (folders_with_nccl() if wheels_nccl else [])
+            chosen = NcclBackend(world, max_bytes, folders, rank.warn, rank.give_up)
         else:
             chosen = MpiBackend(world, max_bytes)
         _sweep(world, chosen, step, repeats, rank.deadline)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import glob
+import os
 import subprocess
 
 _ASK = "import sys; print(*sys.path, sep='\\n')"
@@ -19,3 +20,7 @@ def wheel_folders() -> list[str]:
     # A conda environment has them beside its Python's own library.
     patterns = ("nvidia/*/lib", "torch/lib", "../..")
     return [one for site in dict.fromkeys(sites) for end in patterns for one in glob.glob(f"{glob.escape(site)}/{end}")]
+
+
+def folders_with_nccl() -> list[str]:
+    return [folder for folder in wheel_folders() if os.path.exists(f"{folder}/libnccl.so.2")]

@@ -19,7 +19,6 @@ _BESIDE_THE_BURN = 1800
 
 
 def _agent_requests(context: Context) -> Iterator[StepRequest[AgentRequest]]:
-    """Even with ringup_test_busy_gpus, since the memory test would starve a job."""
     seen, given = context.seen, context.seen.settings
     if seen.mode is not Mode.ACCEPT:
         return
@@ -41,7 +40,7 @@ def _load_requests(context: Context) -> Iterator[StepRequest[LoadRequest]]:
     conductors = sorted(context.connected or context.hosts, key=lambda name: name in agents)
     burn = round(60 * given.accept_minutes)
     seconds = burn + context.stretched(_BESIDE_THE_BURN + dcgm.SECONDS.get(given.accept_dcgm_level, 0))
-    title = f"A burn-in of {burn} s on {sum(ready(seen).get(name, 0) for name in agents)} GPUs"
+    title = f"A burn-in of {burn} s on {sum(count for name, count in ready(seen).items() if name in agents)} GPUs"
     for name in conductors[:1]:
         yield StepRequest(
             name, LoadRequest(context.run_id, agents, seconds, given.deadline_factor), seconds + 60, title=title

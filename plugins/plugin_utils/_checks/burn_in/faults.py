@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from ....module_utils._checks.burn_in.model import BURN, COPIES, DCGM, MEMORY, GpuLoad, NodeLoad
+from ....module_utils._checks.burn_in.model import BURN, COPIES, DCGM, MEMORY, DcgmProblem, GpuLoad, NodeLoad
 from ..._diagnosis.findings import Severity
 from ..._diagnosis.health.cards import throttled
 from ..._diagnosis.health.faults import REPLACE, RESET, RESET_OR_REPLACE, GpuFault
@@ -16,7 +18,7 @@ from .results import Place, gpu_loads, loads
 # Sound GPUs at their power limit differ by some per cent. One that is a quarter slower wastes as much of any job.
 _SLOW, _TOO_SLOW = 0.9, 0.75
 # A link of half the width or the generation before gives half. The far socket's memory costs up to a third.
-_SLOW_COPY = 0.6
+_SLOW_COPY, _CRIPPLED_SLOT = 0.6, 0.3
 _MOST_CORRECTED, _MOST_REPLAYS = 100, 80
 _RESEAT = "Shut the node down, and reseat the card and its riser. Replace the riser, or else the card, if that stays."
 
@@ -102,42 +104,83 @@ def _links(seen: Observations, place: Place) -> Iterator[LoadFault]:
             f"Compare `nvidia-smi topo -m` and `nvidia-smi nvlink -s` with a peer's. {RESET}",
         ),
     }
+    # The same slot may be crippled on every node.
+    best_here = max((one.host_gbs for gpu in loads(seen)[place[0]].gpus for one in gpu.copies), default=0)
     for name, (way, fix) in ways.items():
-        if (speed := figures(seen)[name].get(place)) and speed.is_below(_SLOW_COPY):
-            text = f"in two measurements its copies {way} reached at most {speed.value:.3g} GB/s"
-            fault = GpuFault(bus, "slow-gpu", "warning", f"{text}, against {speed.usual:.3g} for its like peers", fix)
-            yield LoadFault(COPIES, fault, name)
+        speed = figures(seen)[name].get(place)
+        if speed and speed.is_below(_SLOW_COPY):
+            against = f"{speed.usual:.3g} for its like peers"
+        elif speed and name == "host_gbs" and len(speed.shares) > 1 and speed.value < _CRIPPLED_SLOT * best_here:
+            against = f"{best_here:.3g} for the node's best GPU"
+        else:
+            continue
+        text = f"in two measurements its copies {way} reached at most {speed.value:.3g} GB/s, against {against}"
+        yield LoadFault(COPIES, GpuFault(bus, "slow-gpu", "warning", text, fix), name)
 
 
-def _dcgm(load: NodeLoad, gpu: GpuLoad) -> Iterator[LoadFault]:
+def _dcgm(load: NodeLoad, gpu: GpuLoad, common: set[tuple[str, str]]) -> Iterator[LoadFault]:
     for one in load.dcgm.problems if load.dcgm else ():
-        if gpu.card.index in one.gpus and not one.of_software:
-            severity: Severity = "error" if one.status == "Fail" else "warning"
+        if gpu.card.index in one.gpus and not one.of_software and _dcgm_key(one) not in common:
+            # DCGM fails a slot that has fewer lanes by design.
+            is_grave = one.status == "Fail" and not re.search(r"(?i)link (width|generation)", one.text)
+            severity: Severity = "error" if is_grave else "warning"
             text = f"DCGM's test {one.test} says {one.status}: {one.text.rstrip('.')}"
             yield LoadFault(DCGM, GpuFault(gpu.card.bus, "dcgm-failed", severity, text, RESET_OR_REPLACE))
 
 
+def _failure_from_the_start(gpus: Sequence[GpuLoad]) -> str:
+    """What several GPUs all did alike, before any had finished a half of the burn-in."""
+    if len(gpus) > 1 and not any(gpu.burns for gpu in gpus) and len({gpu.failure for gpu in gpus}) == 1:
+        return gpus[0].failure
+    return ""
+
+
 @derived
 def common_failure(seen: Observations) -> str:
-    """What all GPUs did alike, if they all failed from the start. That is the software's doing, and not theirs."""
+    """What the burn-in did on all GPUs of the run alike. That is the software's doing, and not theirs."""
     gpus = [gpu for gpu in gpu_loads(seen).values() if gpu.failure or gpu.burns]
-    if len(gpus) < 2:
-        return ""
-    if len({gpu.failure for gpu in gpus}) == 1 and gpus[0].failure:
-        return gpus[0].failure
-    is_always_wrong = all(gpu.burns and all(one.wrong == one.checks for one in gpu.burns) for gpu in gpus)
-    return f"every product was wrong ({gpus[0].burns[0].product})" if is_always_wrong else ""
+    if len(gpus) > 1 and all(gpu.burns and all(one.wrong == one.checks for one in gpu.burns) for gpu in gpus):
+        return f"every product was wrong ({gpus[0].burns[0].product})"
+    return _failure_from_the_start(gpus)
+
+
+def nodes_failure(seen: Observations, host: str) -> str:
+    """The same for the GPUs of one node."""
+    return "" if common_failure(seen) else _failure_from_the_start(loads(seen)[host].gpus)
+
+
+def _dcgm_key(problem: DcgmProblem) -> tuple[str, str]:
+    return problem.test, problem.status
+
+
+@derived
+def common_dcgm_problems(seen: Observations) -> list[DcgmProblem]:
+    """One for each test that faults every GPU of the run, as some releases of DCGM do with some drivers."""
+    tested = [load for load in loads(seen).values() if load.dcgm]
+    named: Counter[tuple[str, str]] = Counter()
+    examples = {}
+    for load in tested:
+        problems = [one for one in (load.dcgm.problems if load.dcgm else ()) if not one.of_software]
+        named.update(key for key, _ in {(_dcgm_key(one), gpu) for one in problems for gpu in one.gpus})
+        examples.update({_dcgm_key(one): one for one in problems})
+    count = sum(len(load.gpus) for load in tested)
+    return [one for key, one in examples.items() if named[key] >= count > 1]
+
+
+def _own_results(seen: Observations, place: Place, gpu: GpuLoad) -> Iterator[LoadFault]:
+    is_shared = common_failure(seen) or nodes_failure(seen, place[0])
+    return (one for one in _results(gpu) if not (is_shared and one.test == BURN))
 
 
 @derived
 def load_faults(seen: Observations) -> dict[Place, list[LoadFault]]:
     return {
         place: [
-            *(() if common_failure(seen) else _results(gpu)),
+            *_own_results(seen, place, gpu),
             *_samples(gpu),
             *_rate(seen, place, gpu),
             *_links(seen, place),
-            *_dcgm(loads(seen)[place[0]], gpu),
+            *_dcgm(loads(seen)[place[0]], gpu, set(map(_dcgm_key, common_dcgm_problems(seen)))),
         ]
         for place, gpu in gpu_loads(seen).items()
     }

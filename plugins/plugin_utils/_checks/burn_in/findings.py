@@ -11,7 +11,7 @@ from ..._diagnosis.findings import Finding, error, warning
 from ..._diagnosis.health.faults import findings_of
 from ..._plan.model import Plan
 from ..observations import Observations, derived
-from .faults import common_failure, load_faults
+from .faults import common_dcgm_problems, common_failure, load_faults, nodes_failure
 from .results import loads
 
 _ID = "burn-in-failed"
@@ -52,6 +52,12 @@ def findings_by_test(seen: Observations) -> dict[str, list[Finding]]:
             own += findings_of(host, gpus, (one.fault for one in faults if one.test == test))
         for test, finding in _of_node(host, load):
             found[test].append(finding)
+        if shared := nodes_failure(seen, host):
+            fix = "Compare its driver and its cuBLAS with a peer's, read `dmesg | grep NVRM`, and reboot."
+            found[BURN].append(error(_ID, [host], f"On all its GPUs alike, {shared}.", fix))
+    for one in common_dcgm_problems(seen):
+        evidence = f"DCGM's test {one.test} says {one.status} of every GPU, for example: {one.text.rstrip('.')}."
+        found[DCGM].append(warning("dcgm-failed", [], evidence, "See that this DCGM suits the driver and the servers."))
     for test, finding in _lost(seen):
         found[test].append(finding)
     if common := common_failure(seen):

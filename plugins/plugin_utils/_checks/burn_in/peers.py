@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import statistics
 from collections import Counter
-from collections.abc import Callable, Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 
 from ....module_utils._checks.burn_in.model import GpuLoad
 from ..observations import Observations, derived
 from .results import Place, gpu_loads, loads
+
+Median = Callable[[Sequence[float]], float]
 
 
 @dataclass(frozen=True)
@@ -25,18 +27,27 @@ class Figure:
         return len(self.shares) > 1 and max(self.shares) < share
 
 
-def _medians(values: Mapping[Place, float], kinds: Mapping[Place, Hashable]) -> dict[Place, float]:
+def _median_of_the_able(values: Sequence[float]) -> float:
+    """A GPU's rate has a ceiling, so a quarter that are much faster show that the rest are slow."""
+    upper_quartile = sorted(values)[3 * len(values) // 4]
+    return statistics.median_high(value for value in values if value >= 0.75 * upper_quartile)
+
+
+def _medians(values: Mapping[Place, float], kinds: Mapping[Place, Hashable], median: Median) -> dict[Place, float]:
     by_kind: dict[Hashable, list[float]] = {}
     for place, value in values.items():
         by_kind.setdefault(kinds[place], []).append(value)
-    medians = {kind: statistics.median_high(own) for kind, own in by_kind.items() if len(own) > 1}
+    medians = {kind: median(own) for kind, own in by_kind.items() if len(own) > 1}
     return {place: medians[kinds[place]] for place in values if medians.get(kinds[place])}
 
 
-def _figures(measured: Mapping[Place, list[float]], kinds: Mapping[Place, Hashable]) -> dict[Place, Figure]:
+def _figures(
+    measured: Mapping[Place, list[float]], kinds: Mapping[Place, Hashable], median: Median = statistics.median_high
+) -> dict[Place, Figure]:
     best = {place: max(values) for place, values in measured.items() if values}
-    usual = _medians(best, kinds)
-    rounds = [_medians({at: own[turn] for at, own in measured.items() if own[turn:]}, kinds) for turn in (0, 1)]
+    usual = _medians(best, kinds, median)
+    turns = ({place: own[turn] for place, own in measured.items() if own[turn:]} for turn in (0, 1))
+    rounds = [_medians(values, kinds, median) for values in turns]
     figures = {}
     for place, value in best.items():
         shares = [one / medians[place] for one, medians in zip(measured[place], rounds) if place in medians]
@@ -67,7 +78,7 @@ def figures(seen: Observations) -> dict[str, dict[Place, Figure]]:
 
     products = {place: (_model(gpu), *(one.product for one in gpu.burns[:1])) for place, gpu in gpus.items()}
     return {
-        "tflops": _figures(of(lambda gpu: [one.tflops for one in gpu.burns]), products),
+        "tflops": _figures(of(lambda gpu: [one.tflops for one in gpu.burns]), products, _median_of_the_able),
         "host_gbs": _figures(of(lambda gpu: [one.host_gbs for one in gpu.copies]), slots),
         "peer_gbs": _figures(of(lambda gpu: [one.peer_gbs for one in gpu.copies]), slots),
         "pcie_width": _figures(of(lambda gpu: [gpu.under_load.pcie_width]), slots),

@@ -18,3 +18,9 @@ def loads(seen: Observations) -> dict[str, NodeLoad]:
 @derived
 def gpu_loads(seen: Observations) -> dict[Place, GpuLoad]:
     return {(host, gpu.card.bus): gpu for host, load in loads(seen).items() for gpu in load.gpus}
+
+
+@derived
+def taken_by_jobs(seen: Observations) -> set[str]:
+    """The nodes whose GPUs were idle at the start, and have got a job since."""
+    return {host for host, load in loads(seen).items() if load.has_job}

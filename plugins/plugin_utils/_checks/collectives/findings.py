@@ -10,7 +10,7 @@ from ..._plan.model import Plan
 from ..launches.findings import launch_findings
 from ..observations import Observations, derived
 from .results import searched
-from .search import ALL, INSIDE, PAIRS, Fault, Search, speed
+from .search import ALL, INSIDE, PAIRS, Fault, Search
 
 _SLOW_FIXES = {
     INSIDE: "Compare its `nvidia-smi topo -m` and `nvidia-smi nvlink -s` with a peer's, and look at ACS. Reboot it.",
@@ -28,8 +28,7 @@ def _finding(fault: Fault, plan: Plan) -> Finding:
     if fault.trial.failure:
         told = _failure(fault.trial, plan)
         return error(told.id, fault.hosts, f"{fault.stage} failed {fault.how}. {told.evidence}", told.fix)
-    evidence = f"{fault.stage} was slow {fault.how}: {speed(fault.trial):.3g} GB/s, against {fault.usual:.3g}"
-    evidence += " for like nodes." if fault.stage == INSIDE else " for like pairs."
+    evidence = f"{fault.stage} was slow {fault.how}: {fault.shortfall}."
     if fault.hosts:
         return error("slow-node", fault.hosts, evidence, _SLOW_FIXES[fault.stage])
     fix = "Check the switches between them, their uplinks and their routes."
@@ -52,13 +51,17 @@ def _unaccounted(search: Search, stage: str, plan: Plan, told: Sequence[Finding]
 
 @derived
 def findings_by_stage(seen: Observations) -> dict[str, list[Finding]]:
-    (search, _), plan = searched(seen), seen.plan
+    (search, due), plan = searched(seen), seen.plan
     found: dict[str, list[Finding]] = {INSIDE: [], PAIRS: [], ALL: []}
     if plan is None:
         return found
     for stage, own in found.items():
         own += [_finding(fault, plan) for fault in search.faults if fault.stage == stage]
         own += list(_unaccounted(search, stage, plan, own))
+    if due:
+        bad = sum(map(search.is_bad, search.trials.get(due.stage, [])))
+        evidence = f"{due.stage} was broken off" + (f", after {bad} of its trials had gone badly." if bad else ".")
+        found[due.stage].append(warning("not-proven", [], evidence, "Run accept again."))
     if search.is_unjudged:
         evidence = f"{ALL} was slower than the pairs, but its sizes were too small to reach the plateau."
         fix = "Raise ringup_timeout and ringup_max_bytes, or test a part of the nodes at a time, with --limit."

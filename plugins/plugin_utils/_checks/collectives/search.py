@@ -7,7 +7,7 @@ finds a large group that does well, and adds half of the remaining suspects to i
 from __future__ import annotations
 
 import statistics
-from collections.abc import Generator, Hashable, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from ....module_utils._checks.collectives.steps import Trial
@@ -17,7 +17,12 @@ from ..._diagnosis.blame import ends_at_fault
 
 INSIDE, PAIRS, ALL = "NCCL inside each node", "NCCL in pairs", "NCCL across all"
 # Like groups differ by little. A large ring loses more, to the switches between its nodes.
-_OF_PEERS, _OF_PAIRS = 0.75, 0.5
+_OF_PEERS, _OF_PAIRS = 0.75, 0.7
+# An all-to-all varies more, and among many nodes it has other limits than in a pair.
+_OF_PEERS_ALL_TO_ALL = 0.5
+# A fault that comes and goes must not fall on whichever node was last added.
+_CONFIRMATIONS = 3
+_OF_CONTROL = 0.85
 # With more than these, it is the switches between two parts of the cluster that are slow, and not the nodes.
 _MOST_CULPRITS = 3
 _MOST_TRIOS = 6
@@ -35,13 +40,14 @@ class Fault:
     stage: str
     # Empty where the trials point to no node.
     hosts: list[str]
-    # The last that went badly, and the speed that it was held to.
+    # The last that went badly, and how slow that was.
     trial: Trial
-    usual: float
+    shortfall: str
     # How the trials tie it to the hosts, or what is known without that.
     how: str
 
 
+Measure = Callable[[Trial], float]
 Rounds = Generator[Round, list[Trial], None]
 Trials = Generator[Round, list[Trial], list[Trial]]
 
@@ -49,6 +55,10 @@ Trials = Generator[Round, list[Trial], list[Trial]]
 def speed(trial: Trial) -> float:
     """The least of the ring's operations. Between two nodes an all-reduce can outrun the links, by a tree."""
     return min((rate.busbw for operation, rate in trial.rates.items() if operation != ALL_TO_ALL), default=0.0)
+
+
+def all_to_all(trial: Trial) -> float:
+    return trial.rates[ALL_TO_ALL].busbw if ALL_TO_ALL in trial.rates else 0.0
 
 
 def is_on_plateau(trial: Trial) -> bool:
@@ -66,29 +76,47 @@ class Search:
     passing: list[Trial] = field(default_factory=list)
     # The whole was slower than the pairs, but at sizes too small to show its speed.
     is_unjudged: bool = False
-    _usual: dict[Hashable, float] = field(default_factory=dict)
+    # By the measure, and then by the number of nodes, one or two, and their builds.
+    _usual: dict[Measure, dict[tuple[int, frozenset[Hashable]], float]] = field(default_factory=dict)
 
-    def _kind(self, hosts: Sequence[str]) -> Hashable:
+    def _kind(self, hosts: Sequence[str]) -> tuple[int, frozenset[Hashable]]:
         return min(len(hosts), 2), frozenset(self.builds[host] for host in hosts)
 
-    def usual(self, trial: Trial) -> float:
-        """That of a lone node or of a pair, of the trial's builds. A mixed group of more is held to none."""
-        is_mixed = len(trial.hosts) > 2 and len({self.builds[host] for host in trial.hosts}) > 1
-        return 0.0 if is_mixed else self._usual.get(self._kind(trial.hosts), 0.0)
+    def _usual_for(self, trial: Trial, measure: Measure) -> float:
+        """That of like nodes or pairs. A larger group is held to the slowest kind of pair that it has."""
+        known, (count, builds) = self._usual.get(measure, {}), self._kind(trial.hosts)
+        if len(trial.hosts) <= 2:
+            return known.get((count, builds), 0.0)
+        return min((usual for (size, own), usual in known.items() if size == 2 and own <= builds), default=0.0)
 
-    def _is_slow(self, trial: Trial) -> bool:
-        return speed(trial) < (_OF_PAIRS if len(trial.hosts) > 2 else _OF_PEERS) * self.usual(trial)
+    def _shortfall(self, trial: Trial) -> str:
+        """Empty unless it is slow."""
+        limits: dict[Measure, float] = {speed: _OF_PAIRS}
+        if len(trial.hosts) <= 2:
+            limits = {speed: _OF_PEERS, all_to_all: _OF_PEERS_ALL_TO_ALL}
+        for measure, share in limits.items():
+            if measure(trial) < share * (usual := self._usual_for(trial, measure)):
+                what = " in its all-to-all" if measure is all_to_all else ""
+                peers = "nodes" if len(trial.hosts) == 1 else "pairs"
+                return f"{measure(trial):.3g} GB/s{what}, against {usual:.3g} for like {peers}"
+        return ""
 
     def is_bad(self, trial: Trial) -> bool:
-        return bool(trial.failure) or (self._is_slow(trial) and (len(trial.hosts) <= 2 or is_on_plateau(trial)))
+        return bool(trial.failure or (self._shortfall(trial) and (len(trial.hosts) <= 2 or is_on_plateau(trial))))
+
+    def _is_good(self, trial: Trial) -> bool:
+        """One that is slow off its plateau is neither good nor bad."""
+        return not (trial.failure or self._shortfall(trial))
 
     def _learn_usual(self, trials: Sequence[Trial]) -> None:
         """The median of each node's best. Of three nodes, one slow one spoils most pairs, but not most nodes."""
-        best: dict[Hashable, dict[str, float]] = {}
-        for trial in (trial for trial in trials if not trial.failure):
-            own = best.setdefault(self._kind(trial.hosts), {})
-            own.update({host: max(speed(trial), own.get(host, 0.0)) for host in trial.hosts})
-        self._usual.update({kind: statistics.median_high(own.values()) for kind, own in best.items()})
+        for measure in (speed, all_to_all):
+            best: dict[tuple[int, frozenset[Hashable]], dict[str, float]] = {}
+            for trial in (trial for trial in trials if not trial.failure):
+                own = best.setdefault(self._kind(trial.hosts), {})
+                own.update({host: max(measure(trial), own.get(host, 0.0)) for host in trial.hosts})
+            medians = {kind: statistics.median_high(own.values()) for kind, own in best.items()}
+            self._usual.setdefault(measure, {}).update(medians)
 
     def _try(self, stage: str, purpose: str, groups: Sequence[Sequence[str]]) -> Trials:
         trials = (yield Round(stage, purpose, [list(group) for group in groups])) if groups else []
@@ -96,7 +124,7 @@ class Search:
         return trials
 
     def _blame(self, stage: str, hosts: list[str], trial: Trial, how: str) -> None:
-        self.faults.append(Fault(stage, hosts, trial, self.usual(trial), how))
+        self.faults.append(Fault(stage, hosts, trial, self._shortfall(trial), how))
 
     def _alone(self, names: list[str]) -> Rounds:
         first = yield from self._try(INSIDE, "", [[name] for name in names])
@@ -137,7 +165,7 @@ class Search:
         for host, pairs in at_fault.items():
             peers = sum(host in pair for pair in bad)
             witness = pairs[0] if pairs else next(pair for pair in bad if host in pair)
-            self._blame(PAIRS, [host], last[witness], f"with each of its {peers} partners, twice")
+            self._blame(PAIRS, [host], last[witness], f"with each of its {peers} partners")
         if left:
             named = "; ".join(" with ".join(pair) for pair in left[:4]) + ("; and more" if left[4:] else "")
             self._blame(PAIRS, [], last[left[0]], f"twice, in {len(left)} of {len(last)} pairs ({named})")
@@ -148,7 +176,7 @@ class Search:
         while size > 2:
             parts = [names[at : at + size] for at in range(0, len(names) - size + 1, size)]
             trials = yield from self._try(ALL, f"in parts of {size} nodes", parts)
-            if good := [trial.hosts for trial in trials if not self.is_bad(trial)]:
+            if good := [trial.hosts for trial in trials if self._is_good(trial)]:
                 return good[0]
             size //= 2
         # A small cluster has no disjoint parts of three.
@@ -158,11 +186,25 @@ class Search:
                 return trio
         return []
 
-    def _goes_well(self, purpose: str, group: list[str]) -> Generator[Round, list[Trial], bool]:
+    def _try_group(self, purpose: str, group: list[str]) -> Generator[Round, list[Trial], Trial]:
         # In the ring's own order, as a job would have them.
         wanted = set(group)
         (trial,) = yield from self._try(ALL, purpose, [[name for name in self.builds if name in wanted]])
-        return not self.is_bad(trial)
+        return trial
+
+    def _goes_well(self, purpose: str, group: list[str]) -> Generator[Round, list[Trial], bool]:
+        return self._is_good((yield from self._try_group(purpose, group)))
+
+    def _spoils(self, name: str, good: list[str]) -> Generator[Round, list[Trial], bool]:
+        """By turns with the good group. It takes a sound node's place, so that the group's size is not to blame."""
+        for _ in range(_CONFIRMATIONS):
+            control = yield from self._try_group(f"without {name}", good)
+            if not self._is_good(control):
+                return False
+            trial = yield from self._try_group(f"with {name} in another's place", [*good[1:], name])
+            if not (trial.failure or (self.is_bad(trial) and speed(trial) < _OF_CONTROL * speed(control))):
+                return False
+        return True
 
     def _narrow_down(self, names: list[str], whole: Trial) -> Rounds:
         good = list((yield from self._good_part(names)))
@@ -186,8 +228,7 @@ class Search:
             culprits += rest
         confirmed = False
         for name in culprits:
-            # In a sound node's place, so that it is not the size of the group that is to blame.
-            if not (yield from self._goes_well(f"with {name} in another's place", [*good[1:], name])):
+            if (yield from self._spoils(name, good)):
                 confirmed = True
                 how = f"whenever it takes part, though {len(good)} other nodes do well together"
                 self._blame(ALL, [name], self.trials[ALL][-1], how)
@@ -196,7 +237,7 @@ class Search:
 
     def _together(self, names: list[str]) -> Rounds:
         (whole,) = yield from self._try(ALL, "", [names])
-        self.is_unjudged = not self.is_bad(whole) and self._is_slow(whole)
+        self.is_unjudged = not self.is_bad(whole) and not self._is_good(whole)
         if not self.is_bad(whole):
             return
         (again,) = yield from self._try(ALL, "once more", [names])

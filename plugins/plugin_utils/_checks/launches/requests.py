@@ -71,6 +71,10 @@ def frameworks_to_train(seen: Observations, plan: Plan) -> list[str]:
     return ["pytorch"] if _own_pytorch(seen, plan) else plan.proof.frameworks
 
 
+def _lacks_system_nccl(seen: Observations) -> bool:
+    return any(map(has_only_pythons_nccl, examined(seen).job_views.values()))
+
+
 def _slots(context: Context, workload: Workload, names: list[str]) -> dict[str, int]:
     """The ranks on each host; none if the cluster has no use for this workload."""
     seen, plan = context.seen, context.plan
@@ -147,6 +151,7 @@ def _request(context: Context, workload: Workload, label: str) -> StepRequest[La
         ssh_port=None if proof.managed else head.ssh_port,
         network=proof.network,
         library_folders=proof.library_folders,
+        wheels_nccl=workload.backend == "nccl" and _lacks_system_nccl(seen),
         addresses={name: plan.nodes[name].address for name in slots} if workload.backend in TORCH_LIBRARIES else {},
     )
     launch = _sized(launch, context, workload)
@@ -160,7 +165,7 @@ def launch_on_gpus(context: Context) -> StepRequest[Launch] | None:
 
 def _next_attempt(context: Context, workload: Workload) -> StepRequest[Launch] | None:
     seen = context.seen
-    if workload.backend == "nccl" and any(map(has_only_pythons_nccl, examined(seen).job_views.values())):
+    if workload.backend == "nccl" and _lacks_system_nccl(seen) and seen.mode is not Mode.ACCEPT:
         return None
     attempts = sum(one.options.backend == workload.backend for one in seen.asked(ALLREDUCE).values())
     last = next((one.allreduce for one in sweeps(seen) if one.allreduce.backend == workload.backend), None)

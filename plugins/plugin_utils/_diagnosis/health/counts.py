@@ -13,9 +13,17 @@ _FIX = (
 )
 
 
-def fewer_than(host: str, count: int, due: int, says_who: str, lacking: str = "") -> Finding:
-    evidence = f"It has {count or 'no'} GPU{'' if count in (0, 1) else 's'}, and {says_who} {due}.{lacking}"
-    return error("gpu-missing", [host], evidence, _FIX)
+def _has(count: int) -> str:
+    return f"It has {count or 'no'} GPU{'s' if count > 1 else ''}"
+
+
+def fewer_than_expected(host: str, count: int, due: int, lacking: str = "") -> Finding:
+    return error("gpu-missing", [host], f"{_has(count)}, and ringup_expect asks for {due}.{lacking}", _FIX)
+
+
+def fewer_than_before(host: str, count: int, had: int, lacking: str = "") -> Finding:
+    evidence = f"{_has(count)}, and had {had} when site last ran.{lacking}"
+    return error("gpu-missing", [host], evidence, f"{_FIX} If it was taken out on purpose, run site.")
 
 
 def fewer_than_peers(nodes: Mapping[str, tuple[Hashable, list[str]]]) -> Iterator[Finding]:

@@ -93,14 +93,14 @@ def xid_faults(
 ) -> Iterator[GpuFault]:
     """`site` holds the site's actions by number. `fresh` are the events that came under our own load."""
     cards = {card.bus: card for card in gpus.cards}
-    asked = {event.bus for event in events if event.number == _RECOVERY_NOTE and event not in fresh}
-    recovered = {bus for bus, card in cards.items() if bus in asked and card.recovery_action == "None"}
+    asked = {event.bus: event.position for event in events if event.number == _RECOVERY_NOTE and event not in fresh}
+    recovered = {bus: asked[bus] for bus, card in cards.items() if bus in asked and card.recovery_action == "None"}
     for event in events:
         # A container that was given some of the GPUs may still read the log of all.
         is_anothers = bool(cards) and not gpus.on_bus and event.bus not in (*cards, *gpus.lost)
         action = site.get(str(event.number))
-        # The driver had asked for a recovery, and no longer does.
-        if event.bus in recovered and event not in fresh:
+        # The driver has asked for a recovery since, and no longer does.
+        if event.position <= recovered.get(event.bus, -1):
             event = replace(event, reset_since=True)
         if event.kind == "Xid" and action != "ignore" and not is_anothers:
             yield _of_gpu(event, cards.get(event.bus), action, event in fresh)

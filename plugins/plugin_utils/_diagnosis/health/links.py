@@ -39,8 +39,11 @@ def _of_modules(cards: Sequence[Card], due: int) -> Iterator[GpuFault]:
 def _against_peers(cards: Sequence[Card]) -> Iterator[GpuFault]:
     most = max(card.links_up or 0 for card in cards)
     whole = [card for card in cards if card.links_up == most and not card.links_down]
+    # Bridges join cards in pairs, so of an even number none is left out alone.
+    is_one_cut_off = len(cards) >= _BOARD and len(cards) % 2 == 0 and len(whole) == len(cards) - 1
     for card in cards:
-        if card.links_up and card.links_up < most and 2 * len(whole) >= len(cards):
+        lacks_some = card.links_up and card.links_up < most and 2 * len(whole) >= len(cards)
+        if lacks_some or (card.links_up == 0 and is_one_cut_off and card.mig != "Enabled"):
             yield _fault(card, most, "warning")
 
 

@@ -6,10 +6,13 @@ from xml.etree import ElementTree
 
 import pytest
 from support.acceptance import accepted, burn, report_of
+from support.surveys import node, plan
 
 from plugins.module_utils._checks.burn_in.model import Copies, Dcgm, DcgmProblem, MemoryTest
-from plugins.module_utils._checks.health.model import Event
+from plugins.module_utils._checks.collectives.steps import ROUND
+from plugins.module_utils._checks.health.model import Event, Reading
 from plugins.module_utils._checks.health.steps import HEALTH, HEALTH_AFTER
+from plugins.module_utils._checks.launches.steps import ALLREDUCE
 from plugins.plugin_utils._checks.history import history_of
 from plugins.plugin_utils._report import junit
 from plugins.plugin_utils._report.html import page
@@ -117,6 +120,82 @@ def test_dcgm():
     ]
 
 
+@pytest.mark.parametrize(
+    ("dcgm", "kind", "hosts"),
+    [
+        (Dcgm(["software"], ["memory"]), "not-proven", ["node1", "node2"]),
+        (Dcgm([], [], [DcgmProblem("pcie", "Fail", False, list(range(8)), "Bad")]), "dcgm-failed", []),
+        (
+            Dcgm([], [], [DcgmProblem("pcie", "Fail", False, [7], "at PCI link width 8X")]),
+            "dcgm-failed",
+            ["node1", "node2"],
+        ),
+    ],
+)
+def test_what_dcgm_skips_or_says_of_all_neither_passes_nor_condemns(dcgm, kind, hosts):
+    report = report_of(
+        accepted(2, change=lambda loads: [vars(one).update(has_dcgm=True, dcgm=dcgm) for one in loads.values()])
+    )
+    assert told(report) == [(kind, "warning", hosts)]
+
+
+def test_a_failure_of_all_gpus_later_on_hides_no_gpus_own():
+    def change(loads):
+        every_gpu(lambda gpu: vars(gpu).update(failure="it hung", failed_in="burn", burns=[burn(660)]))(loads)
+        loads["node1"].gpus[3].memory = MemoryTest(2**36, 1024, 9, "1 bit")
+
+    report = report_of(accepted(1, change=change))
+    assert told(report) == [("burn-in-failed", "error", ["node1"]), ("wrong-result", "error", ["node1"])]
+
+
+def test_a_node_whose_gpus_all_fail_at_the_start_is_not_told_to_replace_them():
+    def change(loads):
+        for gpu in loads["node2"].gpus:
+            vars(gpu).update(failure="the burn-in failed: it ended with status -11", failed_in="burn", burns=[])
+
+    (finding,) = report_of(accepted(2, change=change)).findings
+    assert (finding.hosts, "cuBLAS" in finding.fix, "eplace" in finding.fix) == (["node2"], True, False)
+
+
+@pytest.mark.parametrize(
+    ("change", "faulty"),
+    [
+        (lambda gpu: gpu.card.index < 5 and setattr(gpu, "burns", [burn(300)] * 2), 10),
+        (lambda gpu: gpu.card.index == 5 and setattr(gpu, "copies", [Copies(0.8, False, 389)] * 2), 2),
+    ],
+)
+def test_a_fault_that_most_peers_share_still_shows(change, faulty):
+    assert (
+        sum(row["findings"] == ["slow-gpu"] for row in report_of(accepted(2, change=every_gpu(change))).gpus) == faulty
+    )
+
+
+@pytest.mark.parametrize(
+    ("facts", "variables", "verdict"),
+    [({}, {}, "warn"), ({"cores": 4}, {}, "pass"), ({}, {"expect": {"gpus": 0}}, "pass")],
+)
+def test_a_node_without_any_gpu_among_its_like_is_no_pass(facts, variables, verdict):
+    seen, bare = accepted(2), node(3, {"frameworks": ["pytorch"], **variables}, **facts)
+    nodes = {**seen.nodes, "node3": bare}
+    seen = replace(seen, members=list(nodes), nodes=nodes, plan=plan(*nodes.values(), mode=seen.mode))
+    seen.results[HEALTH.name]["node3"] = Reading()
+    seen.results[ALLREDUCE.name]["mpi 1"].allreduce.hosts.append("node3")
+    assert report_of(seen).verdict == verdict
+
+
+def test_a_search_that_was_broken_off_is_no_pass():
+    seen = accepted(4)
+    seen.results[ROUND.name].popitem()
+    assert stages(report_of(seen))["NCCL across all"] == "warn"
+
+
+def test_a_gpu_that_vanishes_under_the_load_is_an_error():
+    seen = accepted(2)
+    before = seen.results[HEALTH.name]["node2"]
+    seen.results[HEALTH_AFTER.name] = {"node2": replace(before, gpus=replace(before.gpus, cards=before.gpus.cards[:7]))}
+    assert told(report_of(seen)) == [("gpu-off-bus", "error", ["node2"])]
+
+
 def test_an_xid_under_the_load_counts_whatever_the_driver_says_afterwards():
     seen = accepted(2)
     before = seen.results[HEALTH.name]["node2"]
@@ -150,7 +229,7 @@ def test_the_page_of_512_gpus_has_a_row_for_each_and_shows_the_outlier_first():
     assert told(report) == [("slow-gpu", "error", ["node2"]), ("slow-node", "error", ["node40"])]
     section = page.render(asdict(report)).partition('<section id="gpus">')[2].partition("</section>")[0]
     shown, folded = (re.findall(r'<th scope="row">(\w+)', part) for part in section.split("<details>"))
-    assert (shown, len(folded), section.count("<mark>! 400 (6")) == (["node2"], 511, 1)
+    assert (shown, len(folded), section.count("<mark>! 400</mark>")) == (["node2"], 511, 1)
     assert len(summary(report).splitlines()) < 50
 
 

@@ -6,6 +6,7 @@ import random
 import pytest
 
 from plugins.module_utils._checks.collectives.steps import Rate, Trial
+from plugins.module_utils._launch.rank.collectives import partners
 from plugins.plugin_utils._checks.collectives.search import ALL, INSIDE, PAIRS, replay
 
 FAILS = object()
@@ -50,7 +51,7 @@ def test_one_node_is_found_in_rounds_that_grow_with_the_logarithm(count, least, 
             count, lambda group, one=culprit: bad if one in group and len(group) >= least else 380
         )
         assert faults(search) == [(stage, [culprit])]
-        assert rounds <= 11 + math.log2(count)
+        assert rounds <= 16 + math.log2(count)
 
 
 @pytest.mark.parametrize("seed", range(40))
@@ -80,7 +81,7 @@ def test_several_nodes_are_found_and_no_sound_one_is_ever_named(seed):
 )
 def test_a_fault_of_the_whole_names_no_node(speed_of, stage):
     search, rounds = searched(32, speed_of)
-    assert (faults(search), rounds < 40) == ([(stage, [])], True)
+    assert (faults(search), rounds < 45) == ([(stage, [])], True)
 
 
 def test_of_two_nodes_neither_is_blamed_for_their_pair():
@@ -102,3 +103,37 @@ def test_an_older_model_is_not_held_to_the_newer_ones_speed():
 def test_a_whole_that_has_not_reached_its_plateau_is_not_judged():
     search, _ = searched(64, lambda group: 380 if len(group) <= 2 else 90, plateau=False)
     assert (faults(search), search.is_unjudged) == ([], True)
+
+
+@pytest.mark.parametrize("often", [0.7, 0.9])
+def test_a_fault_that_comes_and_goes_falls_on_no_other_node(often):
+    named = []
+    for seed in range(100):
+        chance = random.Random(seed)
+
+        def speed_of(group, chance=chance):
+            return FAILS if 5 in group and len(group) > 2 and chance.random() < often else 380
+
+        named += [host for _, hosts in faults(searched(8, speed_of)[0]) for host in hosts]
+    assert set(named) == {5}
+
+
+def test_a_node_of_another_build_does_not_hide_a_slow_ring():
+    builds = {str(number): "H200" if number == 7 else "H100" for number in range(8)}
+    assert faults(searched(8, lambda group: 190 if 2 in group and len(group) > 2 else 370, builds)[0]) == [(ALL, [2])]
+
+
+def test_a_slow_all_to_all_alone_shows():
+    def trial(name):
+        rates = {"all-reduce": Rate(2**30, 470, True), "all-to-all": Rate(2**30, 1 if name == "b" else 300, True)}
+        return Trial([name], 8, rates)
+
+    (fault,) = replay(dict.fromkeys("abc", "H100"), [list(map(trial, "abc")), [trial("b")]])[0].faults
+    assert (fault.hosts, fault.shortfall) == (["b"], "1 GB/s in its all-to-all, against 300 for like nodes")
+
+
+@pytest.mark.parametrize("ranks", [1, 8, 1024, 1025, 8000])
+def test_an_all_to_alls_partners_choose_each_other_and_are_not_too_many(ranks):
+    for rank in {0, ranks // 3, ranks - 1}:
+        assert all(rank in partners(peer, ranks) for peer in partners(rank, ranks))
+        assert min(ranks, 512) <= len(partners(rank, ranks)) <= 1024

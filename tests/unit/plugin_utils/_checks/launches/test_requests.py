@@ -2,12 +2,16 @@
 
 import pytest
 from support.clusters import planned_run
-from support.phases import answer, asked, sweep_of
+from support.phases import answer, asked, record, sweep_of
 from support.surveys import node
 
 from plugins.module_utils._checks.gpu_state.model import Gpu, GpuState
 from plugins.module_utils._checks.gpu_state.steps import GPU_STATE
+from plugins.module_utils._checks.job_view.model import JobView, Machine, Python
+from plugins.module_utils._checks.job_view.steps import EXAMINE, Examination
 from plugins.module_utils._checks.launches.steps import ALLREDUCE, CLEAN_UP, TRAINING
+from plugins.module_utils._checks.mesh.probe import Login
+from plugins.module_utils._checks.mesh.steps import PROBE, Probe
 from plugins.module_utils._launch.result import Problem
 from plugins.module_utils._launch.training import RankTiming, TrainingResult
 from plugins.module_utils._survey.facts import PciDevice
@@ -96,6 +100,18 @@ def test_what_cannot_run_without_horovod_is_named(tmp_path, mode, framework, mad
     run = ready(tmp_path, mode, frameworks=[framework], horovod=False)
     assert (backends(launches(run)), kinds(run)) == (made, ["not-proven"] * len(untested))
     assert [one.evidence.split(",")[0] for one in diagnose(observations(run)) if one.id == "not-proven"] == untested
+
+
+@pytest.mark.parametrize(
+    ("versions", "made"), [(["2.9.1", "2.9.1"], ["torch-nccl"]), (["2.9.1", ""], []), (["2.9.1+cpu"] * 2, [])]
+)
+def test_accept_trains_with_the_users_own_pytorch_if_all_nodes_have_it(tmp_path, versions, made):
+    run = ready(tmp_path, Mode.ACCEPT, gpus=1)
+    for host, version in zip(NODES, versions, strict=True):
+        view = JobView("root", pythons={"python3": Python("/usr", "3.11.2", packages={"torch": version})})
+        record(run, EXAMINE, {host: Examination({host: view}, {}, Machine())})
+    record(run, PROBE, {"node1": Probe(logins=[Login("node2", name="node2", error="")])})
+    assert [(one.backend, one.program) for one in launches(run)[2:]] == [(backend, "python3") for backend in made]
 
 
 def test_a_failed_launch_is_the_last_and_all_nodes_clean_up(tmp_path):

@@ -70,6 +70,7 @@ def test_a_hardware_xid_names_its_gpu_and_ends_with_a_reset(number):
         ([xid(48)], {"model": H100, "changes": UNCORRECTED}, [("gpu-ecc", "warning"), ("gpu-ecc", "error")]),
         ([ASKS], {"model": H100}, [("gpu-xid", "info")]),
         ([xid(62), ASKS], {"model": H100}, [("gpu-xid", "info")] * 2),
+        ([ASKS, xid(74)], {"model": H100}, [("gpu-xid", "info"), ("nvlink-error", "warning")]),
         ([ASKS], {}, [("gpu-xid", "error")]),
         ([xid(999)], {}, [("gpu-xid", "warning")]),
         ([xid(145, "RLW_REMAP Nonfatal XC0 i0 Link 02")], {}, [("nvlink-error", "info")]),

@@ -57,7 +57,9 @@ def test_a_full_file_server_is_no_nodes_fault():
     ("offsets", "asker_is_node", "told"),
     [
         pytest.param([(0, 1), (-1, 0), (94, 95)], False, [(["2"], "at least 94 s ahead of")], id="one is ahead"),
-        pytest.param([(0, 1), (-61, -60)], False, [(["1"], "at least 60 s behind")], id="the controller decides between two"),
+        pytest.param(
+            [(0, 1), (-61, -60)], False, [(["1"], "at least 60 s behind")], id="the controller decides between two"
+        ),
         pytest.param([(500, 501)] * 3, False, [], id="the controller is off"),
         pytest.param([(0, 1), (0, 1), (-30, 40)], False, [], id="a slow visit"),
         pytest.param([(0, 0.1), (0, 0.1), (1.5, 1.6)], False, [], id="a small difference"),

@@ -129,6 +129,8 @@ BRIDGED = {**H100, "pci/pci_device_id": "232110DE"}
         pytest.param(BRIDGED, ["++++--" * 3] * 2, {}, id="bridged cards use twelve"),
         pytest.param(BRIDGED, ["++++", "++++", "----"], {}, id="a third card without a bridge"),
         pytest.param(V100, ["++++--", "++++--", "+++++-", "+++++-"], {}, id="half of a cube mesh"),
+        pytest.param(V100, ["+" * 6] * 7 + ["-" * 6], {"warning": [7]}, id="one of a mesh without any"),
+        pytest.param(BRIDGED, ["++++"] * 4 + ["----"], {}, id="a fifth card without a bridge"),
         pytest.param(V100, ["+" * 6] * 7 + ["+++-+-"], {"warning": [7]}, id="a whole mesh that lacks two"),
     ],
 )
