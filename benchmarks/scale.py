@@ -24,12 +24,16 @@ ROOT = Path(__file__).resolve().parent.parent
 sys.path[:0] = [str(ROOT), str(ROOT / "tests")]
 
 from support import rdma as written_ports
+from support import smi_reports
 from support.simulated_rails import SimulatedAgents
 
 from plugins.module_utils._base.codec import decode, to_json
 from plugins.module_utils._base.ports import Listener
 from plugins.module_utils._checks.gpu_state.model import Gpu, GpuState
 from plugins.module_utils._checks.gpu_state.steps import GPU_STATE
+from plugins.module_utils._checks.health.model import Gpus, Reading
+from plugins.module_utils._checks.health.smi_report import cards_in
+from plugins.module_utils._checks.health.steps import HEALTH
 from plugins.module_utils._checks.job_view.model import JobView, Machine, Python
 from plugins.module_utils._checks.job_view.steps import EXAMINE, Examination, ExamineRequest
 from plugins.module_utils._checks.launch_trial.steps import FIRST_TRY, TRIAL, TrialRequest, Trials
@@ -63,6 +67,7 @@ SMALL, LARGE, FORKS = 100, 1024, 50
 MOST_RATIO = 12
 FIREWALLED, BLOCKED = "node7", "node41"
 PORTS = [written_ports.infiniband(rail) for rail in range(8)]
+CARDS = cards_in(smi_reports.report(*map(smi_reports.gpu, range(8))))
 LISTS = (member_lists.addresses, member_lists.names, member_lists.bypass, member_lists.authorized_keys)
 VIEW = JobView(
     "root",
@@ -119,6 +124,7 @@ ANSWERS: dict[Step[Any, Any], Callable[[Any], object]] = {
     LISTEN: lambda _: Listening({"mpi": 1024, "nccl": 40000}),
     PROBE: probe,
     GPU_STATE: lambda _: GpuState("580.95.05", [Gpu("H100")] * 8),
+    HEALTH: lambda _: Reading(Gpus(CARDS, [card.bus for card in CARDS])),
     FIRST_TRY: try_launches,
     TRIAL: try_launches,
     EXAMINE: examine,

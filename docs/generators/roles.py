@@ -136,7 +136,8 @@ ROLES = {
     "smoke": {
         "main": EntryPoint(
             "Prove the cluster with a real all-reduce",
-            "Probes the ports and logins between the nodes, runs the all-reduce, and fails if the verdict is C(fail).",
+            "Checks each node's health, probes the ports and logins between the nodes, runs the all-reduce, and fails "
+            "if the verdict is C(fail).",
         )
     },
     "ssh": {

@@ -144,17 +144,19 @@ def _waiting(seen: Observations, plan: Plan, findings: list[Finding]) -> Iterato
 
 
 def diagnose(seen: Observations, proof_expected: bool = True) -> list[Finding]:
-    findings, plan = before_launch(seen), seen.plan
+    blocking, plan = before_launch(seen), seen.plan
     if plan is None:
-        return merged(findings)
+        return merged(blocking)
+    findings = list(blocking)
     setup, fabric = _found(Layer.SETUP, seen), _found(Layer.FABRIC, seen)
-    # Each is about another device than any like it. Nothing was started on a GPU that had an error before.
+    # Nothing was started on a GPU that had an error, so the hardware's faults explain none of the others.
     hardware, load = _found(Layer.HARDWARE, seen), _found(Layer.LOAD, seen)
     # The small launches need no RDMA, so its faults explain none of theirs.
     launcher = _found(Layer.LAUNCHER, seen, [*findings, *_news(findings, errors(setup))])
     # Where the fabric and the setup show the same fault, the fabric's finding also names the device.
-    findings += _news(findings, errors(hardware)) + errors(fabric) + errors(load)
+    findings += errors(fabric) + errors(load)
     findings += _news(findings, errors(setup))
+    findings += _news([*blocking, *errors(setup)], errors(hardware))
     findings += _news(findings, launcher)
     findings += _news(findings, _lesser([*setup, *network_findings(seen)]))
     # The probes replace the plan's warning of a firewall. Nodes that the doctor has set aside are not stale.

@@ -4,7 +4,8 @@ argument_specs:
   main:
     short_description: Prove the cluster with a real all-reduce
     description:
-      - Probes the ports and logins between the nodes, runs the all-reduce, and fails if the verdict is C(fail).
+      - Checks each node's health, probes the ports and logins between the nodes, runs the all-reduce, and fails
+        if the verdict is C(fail).
     options:
       ringup_timeout:
         description:
@@ -55,6 +56,25 @@ argument_specs:
             on each of those. With C(rdma_ports) at V(0), its RDMA adapters are left aside.'
         type: dict
         default: {}
+      ringup_xid_actions:
+        description:
+          - 'What an Xid or an SXid calls for, by its number, in place of our table: V(ignore), V(warn), V(reset),
+            V(reboot) or V(replace). C(site) stores it on the nodes for C(ringup health), with C(ringup_expect).'
+        type: dict
+        default: {}
+      ringup_accept_minutes:
+        description:
+          - The length of the burn-in of C(accept).
+          - It must be the same on all nodes.
+        type: float
+        default: 10
+      ringup_accept_dcgm_level:
+        description:
+          - The level of C(dcgmi diag) in C(accept), where DCGM is installed. Level 1 takes seconds, 2 about two
+            minutes, 3 a quarter of an hour and 4 over two hours. V(0) leaves it out.
+          - It must be the same on all nodes.
+        type: int
+        default: 2
       ringup_deadline_factor:
         description:
           - Stretches the deadlines of the survey and the checks, for nodes that are slow by nature, as emulated

@@ -18,6 +18,11 @@ _PENDING_REPAIRS = {
     "ecc_errors/tpc_repair_pending": "the repair of a TPC",
 }
 _UNTOLD = ("N/A", "Not Supported", "Requested functionality has been deprecated")
+# A line of its own, as nvidia-smi prints it; or else up to the tag that follows it.
+_PROCESS_NAME = re.compile(
+    r"(?m:^[ \t]*<process_name>.*</process_name>\r?$)"
+    r"|(?s:<process_name>.*?</process_name>(?=\s*<(?:used_memory|/process_info)>))"
+)
 _LOST = re.compile(rf"Unable to determine the device handle for GPU ?(?:\d+: )?({BUS}): (?!Insufficient Permissions)")
 
 
@@ -121,7 +126,7 @@ def cards_in(output: str) -> list[Card]:
 
 def _without_process_names(output: str) -> str:
     """Any user chooses these, and must not be able to break or add to the report."""
-    return re.sub(r"<process_name>.*</process_name>|(?s:<process_name>.*?</process_name>)", "", output)
+    return _PROCESS_NAME.sub("", output)
 
 
 def lost_in(output: str) -> list[str]:

@@ -28,7 +28,9 @@ SETTLED = Settled(names=True, firewall=True, default_framework="pytorch")
 def fingerprints_after(entries, made):
     found = {}
     for entry in entries:
-        if entry.link is not None:
+        if entry.absent:
+            found[entry.path] = "absent"
+        elif entry.link is not None:
             found[entry.path] = f"link {entry.link}"
         elif entry.block is not None:
             for one in (entry, entry.kept_copy()) if entry.keep_copy else (entry,):

@@ -24,11 +24,11 @@ WORDS = ["ab", "AB", "/opt/a", "a:/b", "10.0.0.0/23", "http://a:1", "2.13.0", "2
 # For each type, values of which every variable of that type takes at least one.
 SAMPLES = {
     "bool": [True, False, "yes", "Off", "t", 0, "1"],
-    "int": [8, "8", 580, " 580 ", 2048, 2**20],
+    "int": [2, 8, "8", 580, " 580 ", 2048, 2**20],
     "float": [1.5, "1.5", 2],
     "str": [*WORDS, 12, 12.9],
     "list": [*([word] for word in WORDS), *WORDS, "", []],
-    "dict": [{}, {"Name": "value"}, {"Name": 4}, {"gpus": "8"}],
+    "dict": [{}, {"Name": "value"}, {"Name": 4}, {"gpus": "8"}, {94: "reset"}],
 }
 # A spec turns anything into a str, so it can refuse only for the other types.
 WRONG = {

@@ -171,6 +171,12 @@ def test_a_text_without_gpus_never_passes(text, kind, severity):
     assert told(text) == [(kind, severity)]
 
 
+def test_a_report_on_one_line_loses_no_gpu():
+    job = {"processes/process_info/process_name": "python"}
+    text = report(gpu(0, job), gpu(1, {"remapped_rows/remapped_row_failure": "Yes"}), gpu(2, job))
+    assert told(re.sub(r"\s*\n\s*", "", text)) == [("gpu-ecc", "error")]
+
+
 def test_a_report_as_people_save_it():
     text = report(gpu(0, {"remapped_rows/remapped_row_failure": "Yes"}))
     forms = ["\ufeff" + text, text.replace("\n", "\r\n"), f"$ nvidia-smi -q -x\n{text}$ ", text.splitlines()]
