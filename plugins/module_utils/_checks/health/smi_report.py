@@ -118,7 +118,7 @@ def cards_in(output: str) -> list[Card]:
     if not report:
         raise ValueError("it is cut short" if "<nvidia_smi_log>" in output else "it holds no XML report")
     try:
-        root = ElementTree.fromstring(report[0])
+        root = ElementTree.fromstring(report[0].encode(errors="replace"))
     except ElementTree.ParseError as error:
         raise ValueError(f"its XML is damaged ({error})") from None
     return [_card(index, gpu) for index, gpu in enumerate(root.findall("gpu"))]
