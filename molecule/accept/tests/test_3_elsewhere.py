@@ -38,6 +38,7 @@ def test_without_root_and_with_only_wheels_all_is_tested_but_the_log(by_hand):
     unfinished = {name: status for name, status in stages(played).items() if status not in ("pass", "absent")}
     assert unfinished == {"Passive checks": "skipped", "Training": "skipped"}, played.output
     assert [one["backend"] for one in played.report["allreduce"]] == ["mpi", "nccl"]
+    assert "was not tested" not in played.output
     assert [node.snapshot() for node in by_hand.nodes] == before
 
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from ...module_utils._checks.burn_in.model import BURN, COPIES, DCGM, MEMORY, NodeLoad
 from ...module_utils._checks.gpu_state.steps import GPU_STATE
+from ...module_utils._checks.health.steps import HEALTH
 from ...module_utils._checks.rdma.model import Kind
 from ...module_utils._launch.workloads import WORKLOADS
 from .._diagnosis.findings import Finding, by_value, errors, hosts_of, verdict_of, warning
@@ -30,6 +31,7 @@ from .rdma.results import fabric_of, measured_rails
 
 _NO_GPUS = "no node has a GPU"
 _NONE_HERE = "it has no GPU, though its like peers have"
+_NO_PART = "it took no part"
 _IN_USE = "its GPUs are in use"
 _EARLIER = "it failed an earlier stage"
 _TOO_FEW = "too few other nodes were sound"
@@ -91,7 +93,7 @@ def _why_no_gpus(seen: Observations, plan: Plan, host: str) -> str:
     """Why a host's GPUs have taken no part, if that was known before the load."""
     state = seen.of(GPU_STATE).get(host)
     if host not in plan.nodes or host in seen.failures:
-        return "it took no part"
+        return _NO_PART
     if not plan.has_gpus:
         return _NO_GPUS
     if not plan.nodes[host].gpus:
@@ -166,7 +168,7 @@ def _passive_stage(seen: Observations, plan: Plan) -> Stage:
     def why_not(host: str) -> str:
         reading = health.readings(seen).get(host)
         if reading is None:
-            return "it took no part"
+            return _NO_PART
         if reading.log == "whole" or not (reading.gpus.cards or reading.gpus.on_bus):
             return ""
         return f"the kernel's log, with its Xids, is {'closed' if reading.log == 'closed' else 'partly lost'}"
@@ -196,6 +198,8 @@ def _launch_stage(seen: Observations, plan: Plan, name: str, trains: bool) -> St
     def why_not(host: str) -> str:
         if host in tried:
             return ""
+        if host not in plan.nodes:
+            return _NO_PART
         if lacks_framework:
             return _NO_FRAMEWORK
         return (_why_no_gpus(seen, plan, host) if trains and plan.has_gpus else "") or _NO_LAUNCH
@@ -206,7 +210,8 @@ def _launch_stage(seen: Observations, plan: Plan, name: str, trains: bool) -> St
 @derived
 def stages(seen: Observations) -> list[Stage]:
     plan = seen.plan
-    if plan is None or seen.mode is not Mode.ACCEPT:
+    # Check mode asks nothing.
+    if plan is None or seen.mode is not Mode.ACCEPT or not (seen.asked(HEALTH) or seen.of(HEALTH)):
         return []
     return [
         _passive_stage(seen, plan),
@@ -224,9 +229,10 @@ def stages(seen: Observations) -> list[Stage]:
 
 
 def skip_findings(seen: Observations, known: Sequence[Finding]) -> Iterator[Finding]:
-    """So that nothing skipped can pass. What follows from a known error or from busy GPUs is not told twice."""
+    """So that nothing skipped can pass. What follows from a known error, busy GPUs or --limit is not told twice."""
     explained = hosts_of(one for one in known if one.severity == "error" or one.id in ("busy", "reboot-pending"))
-    follows = {_NO_LAUNCH, _EARLIER, _TOO_FEW} if errors(known) else set()
+    follows = {_NO_LAUNCH, _EARLIER, _TOO_FEW, _NO_PART} if errors(known) else set()
+    explained |= {host for host in seen.members if seen.plan and host not in seen.plan.nodes}
     names: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for stage in stages(seen):
         for skip in (skip for skip in stage.skipped if skip.reason not in follows):

@@ -17,7 +17,6 @@ from .._checks.link_speed import speeds_of
 from .._checks.observations import Observations
 from .._diagnosis.findings import Finding, verdict_of
 from .._diagnosis.masking import masked
-from .._plan.mode import Mode
 from .._plan.model import Plan
 from . import gpus, rails
 from .versions import versions
@@ -95,7 +94,7 @@ def make_report(seen: Observations | None, findings: Sequence[Finding]) -> Repor
         },
         rails=rails.transfers(seen),
     )
-    if seen.mode is not Mode.ACCEPT:
+    if not stages(seen):
         return report
     return replace(
         report,

@@ -11,6 +11,7 @@ from ....module_utils._launch.rank.libmpi import SONAME as LIBMPI
 from ..._diagnosis.advice import site_or
 from ..._diagnosis.findings import Finding, Severity, by_value, drift, error, listing, warning
 from ..._diagnosis.messages import recognise
+from ..._plan.mode import Mode
 from ..._plan.model import Plan
 from ..launches.results import sweeps
 from ..observations import Observations
@@ -86,10 +87,11 @@ def _libraries(seen: Observations, plan: Plan) -> Iterator[Finding]:
     versions = []
     for host, view in examined(seen).job_views.items():
         wanted = {LIBMPI: "mpi"} if _has_open_mpi(view) else {}
-        if has_only_pythons_nccl(view):
+        # `accept` tests that one.
+        if has_only_pythons_nccl(view) and seen.mode is not Mode.ACCEPT:
             fix = "Put that package's lib folder in a file in /etc/ld.so.conf.d, and run `ldconfig`."
             yield warning("not-proven", [host], "Its only NCCL is inside a Python package, and was not tested.", fix)
-        elif host in seen.of(GPU_STATE) and seen.of(GPU_STATE)[host].gpus:
+        elif host in seen.of(GPU_STATE) and seen.of(GPU_STATE)[host].gpus and not has_only_pythons_nccl(view):
             wanted[LIBNCCL] = "nccl"
         for name, backend in wanted.items():
             if name in view.libraries and (reason := view.libraries[name].error):
