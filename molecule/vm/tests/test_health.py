@@ -53,7 +53,7 @@ def test_the_doctor_names_the_switch_and_the_clock_even_when_the_ring_has_lost_t
     node.sh("for n in $(seq 400); do printf '%0900d\\n' $n > /dev/kmsg; done; journalctl --sync")
     assert not node.attempt("dmesg | grep SXid").stdout
     with lab.node3.broken("date -s '+10 minutes'", "date -s '-10 minutes'"):
-        played = lab.play("doctor")
+        played = lab.play("doctor", ansible_become=True)
     log(node, "ringup notes a reset of 0000:05:00.0")
     assert ("nvlink-error", ["node2"]) in played.found(), played.output
     assert [hosts for kind, hosts in played.found("warning") if kind == "clock-skew"] == [["node3"]]
@@ -62,7 +62,7 @@ def test_the_doctor_names_the_switch_and_the_clock_even_when_the_ring_has_lost_t
 def test_a_file_system_that_the_kernel_stops(node):
     stop = "echo test > /sys/fs/ext4/$(basename $(findmnt -no SOURCE /mnt))/trigger_fs_error"
     with node.broken(f"{DISK}; {stop}", "umount /mnt"):
-        assert ("disk-read-only", "warning") in found(node)
+        assert ("disk-read-only", "warning") in found(node, user="admin")
 
 
 def test_an_nvidia_smi_that_cannot_be_killed_is_not_called_again(node):

@@ -14,6 +14,8 @@ class Mount(NamedTuple):
     point: str
     kind: str
     origin: str
+    # MAJOR:MINOR.
+    device: str
     # Those of this mount, and those of the file system, which may be mounted elsewhere too.
     options: set[str]
     own_options: set[str]
@@ -22,11 +24,11 @@ class Mount(NamedTuple):
 def parse(mountinfo: str) -> Iterator[Mount]:
     for line in mountinfo.splitlines():
         before, _, after = line.partition(" - ")
-        point, options, *_ = [*before.split()[4:], ""]
+        _, _, device, _, point, options, *_ = [*before.split(), ""]
         kind, origin, own_options, *_ = [*after.split(" "), "", ""]
         # The kernel writes a space as \040.
         point = re.sub(r"\\([0-7]{3})", lambda code: chr(int(code[1], 8)), point)
-        yield Mount(point, kind, origin, set(options.split(",")), set(own_options.split(",")))
+        yield Mount(point, kind, origin, device, set(options.split(",")), set(own_options.split(",")))
 
 
 def network_sources(mountinfo: str) -> dict[str, str | None]:

@@ -37,10 +37,13 @@ _EARLIER = "it failed an earlier stage"
 _TOO_FEW = "too few other nodes were sound"
 _NO_LAUNCH = "an earlier fault left no way to launch there"
 _NO_FRAMEWORK = "the job user has no PyTorch or TensorFlow on all nodes"
+_LOGS = {"closed": "the kernel's log, with its Xids, is closed", "partial": "a part of the kernel's log is lost"}
 _SAY_SO = "If that is right, say so with `ringup_expect: {gpus: 0}`. If not, see what `lspci -d 10de:` lists."
 _FIXES = {
     _NO_GPUS: _SAY_SO,
     _NONE_HERE: _SAY_SO,
+    _LOGS["closed"]: "Give -e ansible_become=true.",
+    _LOGS["partial"]: "Reboot them, and run accept again.",
     _NO_FRAMEWORK: "Run site, or put a Python with PyTorch on the job user's PATH.",
 }
 
@@ -171,7 +174,7 @@ def _passive_stage(seen: Observations, plan: Plan) -> Stage:
             return _NO_PART
         if reading.log == "whole" or not (reading.gpus.cards or reading.gpus.on_bus):
             return ""
-        return f"the kernel's log, with its Xids, is {'closed' if reading.log == 'closed' else 'partly lost'}"
+        return _LOGS[reading.log]
 
     return _stage("Passive checks", list(health.CHECK.findings(seen, plan, ())), seen.members, why_not)
 

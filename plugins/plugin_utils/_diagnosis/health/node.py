@@ -70,7 +70,7 @@ def _log_findings(host: str, reading: Reading) -> Iterator[Finding]:
     if not (reading.gpus.cards or reading.gpus.on_bus):
         return
     if reading.log == "closed":
-        fix = "Run as root, or as a member of adm or systemd-journal. A container has no such log."
+        fix = "It takes root, as with -e ansible_become=true, or the group adm. A container has no such log."
         yield Finding("not-proven", "info", [host], "The kernel's log is closed, so no Xid could be seen.", fix)
     elif reading.log == "partial":
         evidence = "The start of the kernel's log is overwritten or could not be read in time, with any Xid in it."

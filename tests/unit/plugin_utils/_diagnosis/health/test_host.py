@@ -1,6 +1,9 @@
+import time
+
 import pytest
 
-from plugins.module_utils._checks.health.file_systems import read_only
+from plugins.module_utils._base import mounts
+from plugins.module_utils._checks.health.file_systems import has_failed, read_only
 from plugins.module_utils._checks.health.model import Disk, Reading
 from plugins.module_utils._checks.rdma.model import Kind, Port
 from plugins.plugin_utils._diagnosis.health.clocks import Offset, clock_findings
@@ -29,7 +32,7 @@ def test_a_nodes_own_view_of_its_ports(ports, expect, told):
 
 
 def mount(point, options, kind, own):
-    return f"30 1 8:1 / {point} {options},relatime shared:1 - {kind} /dev/sda1 {own},errors=remount-ro\n"
+    return f"30 1 999:1 / {point} {options},relatime shared:1 - {kind} /dev/sda1 {own},errors=remount-ro\n"
 
 
 @pytest.mark.parametrize(
@@ -46,6 +49,22 @@ def mount(point, options, kind, own):
 )
 def test_only_what_should_be_writable_is_told(line, fstab, found):
     assert read_only(mount("/", "rw", "ext4", "rw") + line, fstab) == found
+
+
+@pytest.mark.parametrize(
+    ("age", "option", "failed"), [(1, "remount-ro", True), (1, "continue", False), (10**9, "remount-ro", False)]
+)
+def test_an_ext4_that_has_stopped_without_showing_it(tmp_path, age, option, failed):
+    files = {
+        "sys/fs/ext4/sda1/last_error_time": int(time.time()) - age,
+        "proc/fs/ext4/sda1/options": f"rw\nerrors={option}",
+        "sys/dev/block/sda1": "",
+    }
+    for path, text in files.items():
+        (tmp_path / path).parent.mkdir(parents=True)
+        (tmp_path / path).write_text(f"{text}\n")
+    (tmp_path / "sys/dev/block/999:1").symlink_to("sda1")
+    assert has_failed(next(mounts.parse(mount("/", "rw", "ext4", "rw"))), str(tmp_path)) == failed
 
 
 def test_a_full_file_server_is_no_nodes_fault():
