@@ -214,7 +214,7 @@ def _launch_stage(seen: Observations, plan: Plan, name: str, trains: bool) -> St
 def stages(seen: Observations) -> list[Stage]:
     plan = seen.plan
     # Check mode asks nothing.
-    if plan is None or seen.mode is not Mode.ACCEPT or not (seen.asked(HEALTH) or seen.of(HEALTH)):
+    if plan is None or seen.mode is not Mode.ACCEPT or not (health.readings(seen) or seen.asked(HEALTH)):
         return []
     return [
         _passive_stage(seen, plan),
