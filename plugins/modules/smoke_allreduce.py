@@ -104,6 +104,10 @@ options:
     type: list
     elements: str
     default: []
+  wheels_nccl:
+    description: With V(nccl), also look for NCCL among the wheels of the job user's Pythons and of the frameworks.
+    type: bool
+    default: false
   rank_environment:
     description:
       - Environment variables for every rank, with text or whole numbers as values. They show in the list of processes.
@@ -286,6 +290,7 @@ def main() -> None:
             "mpirun": {"type": "str", "default": "mpirun"},
             "python": {"type": "str", "default": "python3"},
             "library_folders": {"type": "list", "elements": "str", "default": []},
+            "wheels_nccl": {"type": "bool", "default": False},
             "rank_environment": {"type": "dict", "default": {}},
             "ssh_port": {"type": "int"},
             "network": {"type": "str"},

@@ -2,9 +2,11 @@
 
 import json
 from dataclasses import asdict
+from unittest import mock
 
 import pytest
 import yaml
+from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
 from support.clusters import planned_run
 from support.phases import answer, asked, sweep_of
 from support.simulated_nccl import BUFFER, LARGEST, SIZES, THREADS, Cluster, flat, like_two_nodes
@@ -16,6 +18,7 @@ from plugins.module_utils._checks.launches.steps import ALLREDUCE, CLEAN_UP
 from plugins.module_utils._launch.allreduce import Allreduce, row
 from plugins.module_utils._launch.result import Problem, SmokeResult
 from plugins.module_utils._survey.facts import PciDevice
+from plugins.modules import smoke_allreduce
 from plugins.plugin_utils._checks.check import Phase
 from plugins.plugin_utils._diagnosis.precedence import diagnose
 from plugins.plugin_utils._plan.mode import Mode
@@ -90,6 +93,13 @@ def test_the_winner_is_shown_and_written_with_the_users_lines(tmp_path):
     assert (before, after) == (pytest.approx(1, rel=0.1), pytest.approx(3, rel=0.1))
     assert done.launches[0]["rank_environment"] == {BUFFER: "65536"}
     assert {(one["max_bytes"], one["run_id"]) for one in done.launches} == {(LARGEST, done.run.id)}
+
+
+def test_the_module_takes_every_option_that_the_search_gives_it(tmp_path):
+    with mock.patch.object(smoke_allreduce, "AnsibleModule") as made, mock.patch.object(smoke_allreduce, "run_module"):
+        smoke_allreduce.main()
+    validator = ArgumentSpecValidator(made.call_args.kwargs["argument_spec"])
+    assert validator.validate(Tuning(tmp_path).search().launches[0]).error_messages == []
 
 
 def test_from_the_winner_there_is_no_change_and_no_new_variables(tmp_path):
