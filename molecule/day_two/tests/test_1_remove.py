@@ -10,8 +10,8 @@ MEMBERS = {"ringup_hosts": ",".join(NAMES)}
 
 @pytest.fixture(scope="module")
 def before(lab):
-    """node1 has Open MPI, and settings, of the site's own."""
-    lab.node1.install("openmpi-bin")
+    """node1 has the packages, and settings, of the site's own."""
+    lab.node1.install("openmpi-bin", "rsync")
     lab.node1.sh("echo '# A line of our own.' > /etc/nccl.conf")
     for node in lab.nodes:
         node.sh("echo kept > /root/data")
