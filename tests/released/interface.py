@@ -148,13 +148,16 @@ def _options_of(spec, prefix):
             yield from _options_of(option.get("options", {}), path)
 
 
+def argument_spec(module):
+    """What the module hands to Ansible, not what its documentation says."""
+    with mock.patch.object(AnsibleModule, "__init__", side_effect=SystemExit) as made, contextlib.suppress(SystemExit):
+        importlib.import_module(f"plugins.modules.{module}").main()
+    return made.call_args.kwargs["argument_spec"]
+
+
 def module_options():
-    """From the argument spec that each module hands to Ansible, not from its documentation."""
     for name in PUBLIC_MODULES:
-        with mock.patch.object(AnsibleModule, "__init__", side_effect=SystemExit) as made:
-            with contextlib.suppress(SystemExit):
-                importlib.import_module(f"plugins.modules.{name}").main()
-            yield from _options_of(made.call_args.kwargs["argument_spec"], name)
+        yield from _options_of(argument_spec(name), name)
 
 
 def _module_calls(held_port, closed_port):

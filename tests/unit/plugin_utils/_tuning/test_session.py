@@ -2,11 +2,11 @@
 
 import json
 from dataclasses import asdict
-from unittest import mock
 
 import pytest
 import yaml
 from ansible.module_utils.common.arg_spec import ArgumentSpecValidator
+from released.interface import argument_spec
 from support.clusters import planned_run
 from support.phases import answer, asked, sweep_of
 from support.simulated_nccl import BUFFER, LARGEST, SIZES, THREADS, Cluster, flat, like_two_nodes
@@ -18,7 +18,6 @@ from plugins.module_utils._checks.launches.steps import ALLREDUCE, CLEAN_UP
 from plugins.module_utils._launch.allreduce import Allreduce, row
 from plugins.module_utils._launch.result import Problem, SmokeResult
 from plugins.module_utils._survey.facts import PciDevice
-from plugins.modules import smoke_allreduce
 from plugins.plugin_utils._checks.check import Phase
 from plugins.plugin_utils._diagnosis.precedence import diagnose
 from plugins.plugin_utils._plan.mode import Mode
@@ -96,9 +95,7 @@ def test_the_winner_is_shown_and_written_with_the_users_lines(tmp_path):
 
 
 def test_the_module_takes_every_option_that_the_search_gives_it(tmp_path):
-    with mock.patch.object(smoke_allreduce, "AnsibleModule") as made, mock.patch.object(smoke_allreduce, "run_module"):
-        smoke_allreduce.main()
-    validator = ArgumentSpecValidator(made.call_args.kwargs["argument_spec"])
+    validator = ArgumentSpecValidator(argument_spec("smoke_allreduce"))
     assert validator.validate(Tuning(tmp_path).search().launches[0]).error_messages == []
 
 
