@@ -173,7 +173,7 @@
           tags: [horovod]
       rescue: *record
 
-- name: Set up Grid Engine
+- name: Set up the shared folder, the nodes' own checks and the scheduler
   hosts: "{{ lookup('ringup.cluster.planned', 'hosts', stage='scheduler') }}"
   gather_facts: false
   strategy: *in_step
@@ -181,13 +181,21 @@
   tasks:
     - name: Leave out the nodes that are down
       ansible.builtin.meta: end_host
-      when: not _ringup_run.gets_gridengine
+      when: not _ringup_run.takes_part
       tags: [always]
 
-    - name: Set up Grid Engine
+    - name: Set up the services
       block:
+        - name: Share the folder
+          ansible.builtin.import_role: {name: ringup.cluster.shared_folder, tasks_from: apply, rolespec_validate: false}
+          tags: [shared_folder]
+        # Before Slurm, which runs their programs.
+        - name: Set up the nodes' own checks
+          ansible.builtin.import_role: {name: ringup.cluster.health, tasks_from: apply, rolespec_validate: false}
+          tags: [health]
         - name: Set up Grid Engine
           ansible.builtin.import_role: {name: ringup.cluster.gridengine, tasks_from: apply, rolespec_validate: false}
+          when: _ringup_run.gets_gridengine
           tags: [gridengine]
       rescue: *record
 

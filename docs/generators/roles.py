@@ -68,6 +68,13 @@ ROLES = {
             "left alone.",
         )
     },
+    "health": {
+        "main": EntryPoint(
+            "Each node's own checks, with draining and metrics",
+            "Runs C(ringup health) as our Slurm's health check and around its jobs, or else from a systemd timer. It "
+            "builds on the role C(job_tools).",
+        )
+    },
     "horovod": {
         "main": EntryPoint(
             "PyTorch or TensorFlow, with or without Horovod, the same on every node",
@@ -131,6 +138,19 @@ ROLES = {
         "main": EntryPoint(
             "Take away what the collection added",
             "It refuses while jobs run, unless C(ringup_restart) consents. Users' data stays.",
+        )
+    },
+    "shared_folder": {
+        "main": EntryPoint(
+            "One folder of the head, on all nodes",
+            "Exports it over NFS to the members alone. It never hides a folder that holds files.",
+        )
+    },
+    "slurm": {
+        "main": EntryPoint(
+            "Slurm, from the distribution's packages",
+            "The head is the controller, and all members run jobs. It never overwrites a configuration that is not "
+            "ours, and ends no job.",
         )
     },
     "smoke": {

@@ -32,6 +32,9 @@ options:
     type: list
     elements: str
     default: []
+  folder:
+    description: The shared folder.
+    type: str
   packages:
     description: More packages whose versions are to be reported.
     type: list
@@ -92,6 +95,7 @@ def main() -> None:
             "ssh_port": {"type": "int", "required": True},
             "mpi_prefix": {"type": "str"},
             "cell": {"type": "list", "elements": "str", "default": []},
+            "folder": {"type": "str"},
             "packages": {"type": "list", "elements": "str", "default": []},
             "sshd_options": {"type": "dict", "default": {}},
             "for_changes": {"type": "bool", "default": False},

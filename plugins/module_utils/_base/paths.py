@@ -132,6 +132,31 @@ CUDA_WRAPPER = f"{LOCAL_BIN}/cuda-wrapper.sh"
 CLAIM_GPUS = f"{LIBEXEC}/claim-gpus"
 END_JOB = f"{LIBEXEC}/end-job"
 
+# Slurm.
+SLURM_ETC = "/etc/slurm"
+SLURM_CONF = f"{SLURM_ETC}/slurm.conf"
+SLURM_GRES = f"{SLURM_ETC}/gres.conf"
+SLURM_CGROUP = f"{SLURM_ETC}/cgroup.conf"
+SLURM_STATE = f"{ETC}/slurm.json"
+SLURM_FORMAT = 1
+SLURM_SPOOL = "/var/lib/ringup-slurm"
+SLURM_JOB_LOG = "/var/log/ringup-slurm-jobs.log"
+SLURMD_OPTIONS = f"{UNITS}/slurmd.service.d/ringup.conf"
+SLURMCTLD_OPTIONS = f"{UNITS}/slurmctld.service.d/ringup.conf"
+MUNGE_KEY = "/etc/munge/munge.key"
+
+# A node's own checks. Our slurm.conf names these three programs.
+HEALTH_CHECK = f"{LIBEXEC}/health-check"
+HEALTH_PROLOG = f"{LIBEXEC}/health-prolog"
+HEALTH_EPILOG = f"{LIBEXEC}/health-epilog"
+UPKEEP_SETTINGS = f"{ETC}/upkeep.json"
+UPKEEP_STATE = f"{LIB}/upkeep-state.json"
+UPKEEP_FORMAT = 1
+
+# The shared folder.
+SHARED_FOLDER_STATE = f"{ETC}/shared-folder.json"
+SHARED_FOLDER_FORMAT = 1
+
 # The record of installed packages. It is not in /etc/ringup, since it stays for as long as the packages do.
 PACKAGES_STATE = f"{LIB}/packages.json"
 PACKAGES_FORMAT = 1

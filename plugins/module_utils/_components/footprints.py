@@ -8,12 +8,14 @@ from .firewall.footprint import FOOTPRINT as FIREWALL
 from .frameworks.footprint import FOOTPRINT as FRAMEWORKS
 from .gpu.footprint import FOOTPRINT as GPU
 from .gridengine.footprint import FOOTPRINT as GRIDENGINE
+from .health.footprint import FOOTPRINT as HEALTH
 from .job_tools.footprint import FOOTPRINT as JOB_TOOLS
 from .limits.footprint import FOOTPRINT as LIMITS
 from .nccl.footprint import FOOTPRINT as NCCL
 from .openmpi.footprint import FOOTPRINT as OPENMPI
 from .proxy.footprint import FOOTPRINT as PROXY
 from .roster.footprint import FOOTPRINT as ROSTER
+from .shared_folder.footprint import FOOTPRINT as SHARED_FOLDER
 from .ssh.footprint import FOOTPRINT as SSH
 from .system_packages.footprint import FOOTPRINT as SYSTEM_PACKAGES
 
@@ -31,5 +33,7 @@ FOOTPRINTS = (
     BUNDLE,
     CONTAINER,
     GRIDENGINE,
+    SHARED_FOLDER,
+    HEALTH,
     SYSTEM_PACKAGES,
 )

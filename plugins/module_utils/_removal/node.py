@@ -11,8 +11,10 @@ from .._components.firewall import remove as firewall
 from .._components.frameworks import remove as frameworks
 from .._components.gpu import remove as gpu
 from .._components.gridengine import remove as gridengine
+from .._components.health import remove as health
 from .._components.openmpi import remove as openmpi
 from .._components.proxy import remove as proxy
+from .._components.shared_folder import remove as shared_folder
 from .._components.ssh import remove as ssh
 from .._components.system_packages import remove as system_packages
 from . import declared
@@ -20,9 +22,11 @@ from .context import Removal
 
 _STEPS = (
     # Services.
+    health.remove,
     container.remove,
     ssh.stop,
     gridengine.stop,
+    shared_folder.remove,
     declared.stop_units,
     # Access.
     ssh.remove,

@@ -19,7 +19,7 @@ from .._components.gpu import apt_sources
 from .._components.ssh import names
 from .._platform.debian import apt
 from .._schedulers.gridengine.cell import Cell
-from . import accounts, gpu, hostfile, mpi, network, rdma, site_mpi, sshd, system
+from . import accounts, gpu, hostfile, mpi, network, rdma, shared_folder, site_mpi, sshd, system
 from .facts import Environment, Survey
 from .gpu_facts import GpuSoftware
 from .repository_key import key_fault
@@ -32,6 +32,7 @@ def collect(
     mpi_prefix: str | None,
     known_rosters: Collection[str],
     cell: Sequence[str],
+    folder: str | None,
     packages: Collection[str],
     sshd_options: Mapping[str, str],
     for_changes: bool,
@@ -78,6 +79,7 @@ def collect(
         proxy=network.site_proxy(),
         bundle=peek(paths.BUNDLE_APT).partition("\n")[0].removeprefix("// "),
         gridengine=Cell(*(cell or roster.get("stack", {}).get("gridengine", ()))).survey(),
+        shared_folder=shared_folder.look(folder or roster.get("stack", {}).get("shared_folder")),
         repository_key_fault=key_fault(apt_sources.site_sources()),
         engine=engine,
         engines=[name for name in ("podman", "docker") if which(name)],

@@ -8,6 +8,8 @@ from typing import Any
 from .._base.ports import Listener
 from .._checks.rdma.model import Rdma
 from .gpu_facts import GpuSoftware
+from .shared_folder import FolderFacts
+from .slurm_facts import Slurm
 
 
 @dataclass(frozen=True)
@@ -209,6 +211,8 @@ class Survey:
     proxy: SiteProxy = field(default_factory=SiteProxy)
     repository_key_fault: str = ""
     gridengine: GridEngine = field(default_factory=GridEngine)
+    slurm: Slurm = field(default_factory=Slurm)
+    shared_folder: FolderFacts = field(default_factory=FolderFacts)
     # The digest of the bundle that packages come from.
     bundle: str = ""
     # The engine of the host's job container, and those that are installed. Inside that container: the image's PATH.

@@ -140,6 +140,7 @@ class Action(Visitor):
             "ssh_port": given.ssh_port,
             "mpi_prefix": given.mpi_prefix,
             "cell": [given.gridengine_root, given.gridengine_cell] if given.gridengine else [],
+            "folder": given.shared_folder,
             "packages": given.system_packages,
             "sshd_options": given.sshd_options if run.mode.applies else {},
             "for_changes": run.mode is Mode.SITE,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from enum import Enum, auto
 
-from . import gpu_state, health, link_speed, ports, running_jobs
+from . import gpu_state, health, link_speed, ports, running_jobs, shared_folder
 from .burn_in import check as burn_in
 from .check import Check
 from .collectives import check as collectives
@@ -22,6 +22,7 @@ class Layer(Enum):
     NETWORK = auto()
     FABRIC = auto()
     SETUP = auto()
+    STORAGE = auto()
     LAUNCHER = auto()
     LOAD = auto()
     WORK = auto()
@@ -35,6 +36,7 @@ CHECKS: tuple[tuple[Layer, Check], ...] = (
     (Layer.NETWORK, mesh.CHECK),
     (Layer.FABRIC, rdma.CHECK),
     (Layer.SETUP, job_view.CHECK),
+    (Layer.STORAGE, shared_folder.CHECK),
     (Layer.LAUNCHER, launch_trial.CHECK),
     (Layer.LOAD, burn_in.CHECK),
     (Layer.LOAD, collectives.CHECK),

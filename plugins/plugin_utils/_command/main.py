@@ -11,6 +11,10 @@ def main() -> int:
         from .rank.supervisor import supervise
 
         return supervise(address=words[2], port=int(words[3]))
+    if words[:1] == ["_upkeep"]:
+        from .upkeep.main import upkeep
+
+        return upkeep(words[1:])
     if words[:1] == ["_answer"]:
         from .answers import answer
 

@@ -11,11 +11,13 @@ from .firewall.plan import Firewall
 from .frameworks.plan import Frameworks
 from .gpu.plan import GpuStack
 from .gridengine.plan import GridEngine
+from .health.plan import Health
 from .job_tools.plan import JobTools
 from .limits.plan import Limits
 from .nccl.plan import NcclConf
 from .openmpi.plan import OpenMpi
 from .proxy.plan import Proxy
+from .shared_folder.plan import SharedFolder
 from .ssh.plan import Ssh
 from .system_packages.plan import SystemPackages
 
@@ -24,6 +26,8 @@ COMPONENTS: tuple[Component[Any], ...] = (
     Frameworks(),
     Container(),
     GridEngine(),
+    SharedFolder(),
+    Health(),
     Limits(),
     NcclConf(),
     OpenMpi(),

@@ -169,6 +169,8 @@ def diagnose(seen: Observations, proof_expected: bool = True) -> list[Finding]:
     findings += _news(findings, _lesser(work))
     # Each is about another device than any like it, and hides none of the others.
     findings += _lesser([*hardware, *load, *fabric])
+    # No launch needs the shared folder, so its faults explain none of theirs.
+    findings += _found(Layer.STORAGE, seen, blocking)
     findings += seen.remarks
     findings += _found(Layer.SPEED, seen)
     if proof_expected:

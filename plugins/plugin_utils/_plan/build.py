@@ -99,6 +99,8 @@ def _stack_record(request: Request, stack: Stack | None, adopts_mpi: bool) -> di
         record[site_mpi.ADOPTED] = True
     if settings.gridengine:
         record["gridengine"] = [settings.gridengine_root, settings.gridengine_cell]
+    if settings.shared_folder:
+        record["shared_folder"] = settings.shared_folder
     return record
 
 

@@ -11,10 +11,12 @@ from .._components.firewall.model import FirewallPlan
 from .._components.frameworks.model import HorovodPlan
 from .._components.gpu.model import GpuPlan
 from .._components.gridengine.model import GridEnginePlan
+from .._components.health.model import HealthPlan
 from .._components.job_tools.model import JobToolsPlan
 from .._components.limits.model import LimitsPlan
 from .._components.openmpi.model import MpiPlan
 from .._components.proxy.model import ProxyPlan
+from .._components.shared_folder.model import SharedFolderPlan
 from .._components.ssh.model import SshPlan
 from .._diagnosis.findings import Finding
 from .._settings.settings import Settings
@@ -63,6 +65,8 @@ class Changes:
     proxy: ProxyPlan | None
     container: ContainerPlan | None
     gridengine: GridEnginePlan | None
+    shared_folder: SharedFolderPlan | None
+    health: HealthPlan | None
     system_packages: list[str]
 
 

@@ -36,6 +36,7 @@ class Flags:
     gets_gpu_stack: bool = False
     gets_frameworks: bool = False
     gets_gridengine: bool = False
+    gets_slurm: bool = False
 
 
 def flags_of(run: Run, host: str) -> Flags:

@@ -25,7 +25,7 @@ def _is_due_on(run: Run, stage: Stage, host: str) -> bool:
         Stage.APPLY: flags.configurable,
         Stage.GPU_STACK: flags.gets_gpu_stack,
         Stage.FRAMEWORKS: flags.gets_frameworks,
-        Stage.SCHEDULER: flags.gets_gridengine,
+        Stage.SCHEDULER: flags.takes_part,
     }
     if not in_play[stage]:
         return False

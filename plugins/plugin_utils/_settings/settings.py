@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from .._diagnosis.findings import by_value, error, odd_ones, refuse_if, spread
 from . import validators
 from .declaration import Variable, variable, variables_of
+from .slurm_options import read_job_options, read_partitions, read_slurm_settings
 from .sshd_options import RESERVED, read_sshd_options
 
 PREFIX = "ringup_"
@@ -357,6 +358,66 @@ class Settings:
     )
     gridengine_cell: str = variable("default", validators.word, role="gridengine", shared=True, doc="SGE_CELL.")
 
+    slurm: bool = variable(
+        False,
+        validators.boolean,
+        role="slurm",
+        shared=True,
+        doc="Set up Slurm, with the head as its controller. Only root then has keys for the job sshd, and every user "
+        "with an account can submit jobs. Unsetting it leaves Slurm as it is.",
+    )
+    slurm_settings: dict[str, str | None] = variable(
+        {},
+        read_slurm_settings,
+        role="slurm",
+        shared=True,
+        doc="Extra or overriding lines of slurm.conf. A null value drops one of ours.",
+    )
+    slurm_partitions: dict[str, dict[str, str]] = variable(
+        {},
+        read_partitions,
+        role="slurm",
+        shared=True,
+        doc="More partitions, from the name to its settings, such as C(Nodes) and C(MaxTime). Those under V(main) "
+        "change our own partition, which holds all nodes.",
+    )
+    shared_folder: str | None = variable(
+        None,
+        validators.path,
+        role="shared_folder",
+        shared=True,
+        doc="A folder that the head exports over NFS to the members alone, at the same path.",
+    )
+    health_interval: int | None = variable(
+        None,
+        validators.integer(10, 65533),
+        role="health",
+        shared=True,
+        doc="Seconds between a node's own checks. With our Slurm, it also checks before and after each job.",
+    )
+    drain: bool = variable(
+        False,
+        validators.boolean,
+        role="health",
+        shared=True,
+        doc="Consent to take a node with an error out of Slurm's service, and to put it back once it has stayed "
+        "healthy. It needs C(ringup_health_interval).",
+    )
+    drain_ceiling: int = variable(
+        20,
+        validators.integer(1, 100),
+        role="health",
+        shared=True,
+        doc="The most nodes that may be drained by our checks at one time, in percent of the members. It is rounded "
+        "down, but one node may always be.",
+    )
+    metrics_dir: str | None = variable(
+        None,
+        validators.path,
+        role="health",
+        doc="The folder of node_exporter's textfile collector, for the results of those checks. It needs "
+        "C(ringup_health_interval).",
+    )
     timeout: int = variable(60, validators.integer(5, 86400), role="smoke", shared=True, doc="Seconds for one launch.")
     max_bytes: int = variable(
         256 * 2**20,
@@ -384,7 +445,8 @@ class Settings:
         validators.boolean,
         role="smoke",
         shared=True,
-        doc="Where the role C(gridengine) has made its queue, launch as jobs in it, so as to trample no other job.",
+        doc="Where the nodes belong to a Slurm, or the role C(gridengine) has made its queue, launch as its jobs, so "
+        "as to trample no other job.",
     )
     queue_wait: int = variable(
         300,
@@ -392,6 +454,14 @@ class Settings:
         role="smoke",
         shared=True,
         doc="Seconds that such a job waits for its slots, before the cluster is reported as busy.",
+    )
+    slurm_job_options: list[str] = variable(
+        [],
+        read_job_options,
+        role="smoke",
+        shared=True,
+        doc="More options for such a job in Slurm, where the site demands them, such as V(--account=ops) or "
+        "V(--reservation=repairs).",
     )
     min_busbw: float | None = variable(
         None,

@@ -34,7 +34,8 @@ argument_specs:
         default: []
       ringup_through_queue:
         description:
-          - Where the role C(gridengine) has made its queue, launch as jobs in it, so as to trample no other job.
+          - Where the nodes belong to a Slurm, or the role C(gridengine) has made its queue, launch as its jobs,
+            so as to trample no other job.
           - It must be the same on all nodes.
         type: bool
         default: true
@@ -44,6 +45,13 @@ argument_specs:
           - It must be the same on all nodes.
         type: int
         default: 300
+      ringup_slurm_job_options:
+        description:
+          - More options for such a job in Slurm, where the site demands them, such as V(--account=ops) or V(--reservation=repairs).
+          - It must be the same on all nodes.
+        type: list
+        elements: str
+        default: []
       ringup_min_busbw:
         description:
           - Fail below this bus bandwidth, in GB/s, at the largest size. It applies to NCCL where there are GPUs,

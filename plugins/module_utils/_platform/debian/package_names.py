@@ -21,10 +21,16 @@ ENGINES = {"podman": ["podman", "crun"], "docker": ["docker.io"]}
 # Only the package of the execution daemon tells a node who its master is.
 GRIDENGINE = ["gridengine-client", "gridengine-exec"]
 GRIDENGINE_MASTER = ["gridengine-master"]
+NFS_CLIENT = ["nfs-common"]
+NFS_SERVER = ["nfs-kernel-server"]
+# Debian 12's plugin for PMIx opens the unversioned libpmix.so.
+SLURM = ["munge", "slurm-client", "slurmd", "libpmix-dev"]
+SLURM_CONTROLLER = ["slurmctld"]
 MODULE_COMMAND = ["environment-modules"]
 
 # Those whose versions a survey reports. A missing one costs a visit, not a wrong result.
 SURVEYED = re.compile(
     r"openssh-|openmpi-|libopenmpi|rdma-core|libibverbs|ibverbs-|librdmacm|python3-venv|openjdk-|dataset-"
-    r"|nvidia-container-|(perftest|podman|rsync|iproute2|g\+\+|make|python3-dev)$"
+    r"|nvidia-container-|nfs-|slurm|munge|libpmix|environment-modules"
+    r"|(perftest|podman|rsync|iproute2|g\+\+|make|python3-dev)$"
 )

@@ -1,0 +1,1 @@
+"""A write to the shared folder, which all nodes read."""

@@ -1,0 +1,9 @@
+"""Removing its own checks."""
+
+from __future__ import annotations
+
+from ..._removal.context import Removal
+
+
+def remove(removal: Removal) -> None:
+    pass
