@@ -193,6 +193,9 @@
         - name: Set up the nodes' own checks
           ansible.builtin.import_role: {name: ringup.cluster.health, tasks_from: apply, rolespec_validate: false}
           tags: [health]
+        - name: Set up Slurm
+          ansible.builtin.import_role: {name: ringup.cluster.slurm, tasks_from: apply, rolespec_validate: false}
+          tags: [slurm]
         - name: Set up Grid Engine
           ansible.builtin.import_role: {name: ringup.cluster.gridengine, tasks_from: apply, rolespec_validate: false}
           when: _ringup_run.gets_gridengine

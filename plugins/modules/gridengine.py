@@ -56,6 +56,7 @@ from typing import Any
 from ansible.module_utils.basic import AnsibleModule
 
 from ..module_utils._base.errors import done, run_module
+from ..module_utils._components import module_files
 from ..module_utils._components.gridengine import node, objects
 from ..module_utils._schedulers.gridengine.cell import QUEUE, Cell
 
@@ -74,7 +75,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
         steps = node.check_submissions(cell, module.params["check"], dry)
         steps += node.raise_limits(**plan["limits"], check_mode=dry)
         steps += node.make_locks(dry)
-        steps += node.module_files(module.params["mpi_prefix"], dry)
+        steps += module_files.write(module.params["mpi_prefix"], dry)
         if "exec" in plan["daemons"]:
             steps += node.start("exec", dry)
         return done(steps)

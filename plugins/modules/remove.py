@@ -14,9 +14,10 @@ description:
   - Internal to the collection's roles. It may change in any release.
 options:
   step:
-    description: V(look) changes nothing, V(queue) changes the Grid Engine cell, and V(node) does the rest.
+    description: V(look) changes nothing, V(drain) takes the node out of our Slurm's service, V(queue) changes the Grid
+      Engine cell, and V(node) does the rest.
     type: str
-    choices: [look, queue, node, summary]
+    choices: [look, drain, queue, node, summary]
     required: true
   leaving:
     description: The members that are removed in this run.
@@ -71,6 +72,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._base import files, paths
 from ..module_utils._base.errors import done, run_module
 from ..module_utils._components.gridengine import remove as gridengine
+from ..module_utils._components.slurm import remove as slurm
 from ..module_utils._removal import jobs, node
 from ..module_utils._removal.context import CellUse, Removal
 
@@ -86,9 +88,11 @@ def work(module: AnsibleModule) -> dict[str, Any]:
         cell_use=CellUse(**given["cell"]),
     )
     if given["step"] == "look":
-        return {"jobs": jobs.running(), "cell": asdict(gridengine.cell_use(removal))}
+        return {"jobs": slurm.jobs() + jobs.running(), "cell": asdict(gridengine.cell_use(removal))}
     if given["step"] == "queue":
         gridengine.delete_queue(removal)
+    elif given["step"] == "drain":
+        slurm.empty(removal)
     else:
         node.remove_everything(removal)
     return done(removal.done)
@@ -97,7 +101,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "step": {"type": "str", "choices": ["look", "queue", "node"], "required": True},
+            "step": {"type": "str", "choices": ["look", "drain", "queue", "node"], "required": True},
             "leaving": {"type": "list", "elements": "str", "default": []},
             "examples": {"type": "list", "elements": "str", "default": []},
             "packages": {"type": "bool", "default": False},

@@ -124,6 +124,8 @@ options:
     description:
       - Launch as a job in the queue of the role C(gridengine). Give the cell's C(root) and C(cell), and the seconds to
         C(wait) for the slots.
+      - Or as a job of Slurm's. Give C(wait), and C(names), which maps each host's own name to Slurm's for it. C(gpus)
+        maps them to their number of GPUs in Slurm, and C(options) lists more options for salloc.
     type: dict
   run_id:
     description: From 8 to 64 letters and digits that mark the run's processes. Required with V(absent).

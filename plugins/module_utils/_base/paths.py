@@ -137,13 +137,14 @@ SLURM_ETC = "/etc/slurm"
 SLURM_CONF = f"{SLURM_ETC}/slurm.conf"
 SLURM_GRES = f"{SLURM_ETC}/gres.conf"
 SLURM_CGROUP = f"{SLURM_ETC}/cgroup.conf"
-SLURM_STATE = f"{ETC}/slurm.json"
-SLURM_FORMAT = 1
 SLURM_SPOOL = "/var/lib/ringup-slurm"
-SLURM_JOB_LOG = "/var/log/ringup-slurm-jobs.log"
+SLURM_JOB_LOG = f"{SLURM_SPOOL}/jobs.log"
+SLURM_CONTROLLER_SPOOL = f"{SLURM_SPOOL}/controller"
+SLURM_NODE_SPOOL = f"{SLURM_SPOOL}/node"
 SLURMD_OPTIONS = f"{UNITS}/slurmd.service.d/ringup.conf"
 SLURMCTLD_OPTIONS = f"{UNITS}/slurmctld.service.d/ringup.conf"
 MUNGE_KEY = "/etc/munge/munge.key"
+MUNGE_KEY_BEFORE = f"{MUNGE_KEY}.before-ringup"
 
 # A node's own checks. Our slurm.conf names these three programs.
 HEALTH_CHECK = f"{LIBEXEC}/health-check"

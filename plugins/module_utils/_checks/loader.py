@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from .rdma import steps as rdma  # noqa: F401
     from .running_jobs import steps as running_jobs  # noqa: F401
     from .shared_folder import steps as shared_folder  # noqa: F401
+    from .slurm import steps as slurm  # noqa: F401
 
 
 def load(name: str) -> Step[Any, Any]:

@@ -16,6 +16,7 @@ from .openmpi.footprint import FOOTPRINT as OPENMPI
 from .proxy.footprint import FOOTPRINT as PROXY
 from .roster.footprint import FOOTPRINT as ROSTER
 from .shared_folder.footprint import FOOTPRINT as SHARED_FOLDER
+from .slurm.footprint import FOOTPRINT as SLURM
 from .ssh.footprint import FOOTPRINT as SSH
 from .system_packages.footprint import FOOTPRINT as SYSTEM_PACKAGES
 
@@ -33,6 +34,7 @@ FOOTPRINTS = (
     BUNDLE,
     CONTAINER,
     GRIDENGINE,
+    SLURM,
     SHARED_FOLDER,
     HEALTH,
     SYSTEM_PACKAGES,

@@ -6,7 +6,10 @@ from collections.abc import Sequence
 
 from .._base import hangup, job_user, remote_code
 from .._base.commands import Outcome
+from .._schedulers.base import Job
 from .._schedulers.choice import choose_scheduler
+from .._schedulers.slurm.allocation import Order
+from .._schedulers.slurm.scheduler import Srun
 from . import addresses, mpirun
 from .model import Launch
 from .mpirun import fresh_logins
@@ -15,7 +18,7 @@ from .rank import frameworks, interfaces, libmpi, libnccl, pattern, sweep, torch
 from .result import SmokeResult, judge, judge_nccl_tests
 from .workloads import WORKLOADS
 
-__all__ = ["RANK_MODULES", "Launch", "fresh_logins", "launched", "smoke"]
+__all__ = ["RANK_MODULES", "Launch", "fresh_logins", "launched", "smoke", "smoke_by_srun"]
 
 # The code that is sent to the ranks. Each module imports only those before it.
 RANK_MODULES = (
@@ -61,8 +64,19 @@ def launched(launch: Launch, command: Sequence[str]) -> Outcome:
     return outcome
 
 
-def smoke(launch: Launch) -> SmokeResult:
-    outcome = launched(launch, _rank_command(launch))
+def _judged(launch: Launch, outcome: Outcome) -> SmokeResult:
     output = f"{outcome.stderr}\n{outcome.stdout}"
     ending = (launch.hosts, output, outcome.status, launch.timeout if outcome.timed_out else None)
     return judge_nccl_tests(*ending) if launch.backend == "nccl-tests" else judge(launch.backend, *ending)
+
+
+def smoke(launch: Launch) -> SmokeResult:
+    return _judged(launch, launched(launch, _rank_command(launch)))
+
+
+def smoke_by_srun(launch: Launch) -> SmokeResult:
+    """The ranks then find each other through Slurm's own PMIx, with no mpirun."""
+    hangup.watch()
+    argv = mpirun.with_libraries(launch, _rank_command(launch))
+    job = Job(launch.run_id, job_user.lookup(launch.user), launch.hosts, argv, mpirun.scheduled_environment(launch))
+    return _judged(launch, Srun(Order(**launch.queue or {})).run(job, launch.timeout))

@@ -15,6 +15,7 @@ from . import hwloc, mpi_prefix
 from .model import Launch
 
 _SSH_ARGUMENTS = ("OMPI_MCA_plm_rsh_args", "PRTE_MCA_plm_ssh_args")
+_AS_ROOT = {"OMPI_ALLOW_RUN_AS_ROOT": "1", "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1"}
 
 
 def fresh_logins(user: pwd.struct_passwd, host: str) -> dict[str, str]:
@@ -48,6 +49,15 @@ def _in_place_of_launcher(launch: Launch, user: pwd.struct_passwd) -> dict[str, 
     return {name: os.environ.get(name, value) for name, value in variables.items()}
 
 
+def _network(launch: Launch) -> dict[str, str]:
+    names = ("OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_oob_tcp_if_include", "PRTE_MCA_prte_if_include")
+    return dict.fromkeys(names, launch.network) if launch.network else {}
+
+
+def with_libraries(launch: Launch, argv: list[str]) -> list[str]:
+    return mpi_prefix.with_libraries(mpi_prefix.library_folders(launch.prefix), argv) if launch.prefix else argv
+
+
 def _ssh_environment(launch: Launch, user: pwd.struct_passwd) -> dict[str, str]:
     """Settings go in variables, not flags, because Open MPI 4 and 5 each ignore the other's variables."""
     env = {**run_processes.environment(launch.run_id), **fresh_logins(user, launch.hosts[-1].target)}
@@ -55,13 +65,16 @@ def _ssh_environment(launch: Launch, user: pwd.struct_passwd) -> dict[str, str]:
     if launch.prefix:
         env.update(mpi_prefix.passed_on(mpi_prefix.companions(launch.prefix)))
     if not launch.default_hostfile:
-        env.update(OMPI_ALLOW_RUN_AS_ROOT="1", OMPI_ALLOW_RUN_AS_ROOT_CONFIRM="1")
+        env.update(_AS_ROOT)
     if launch.ssh_port:
         env.update(dict.fromkeys(_SSH_ARGUMENTS, f"{' '.join(job_user.FRESH)} -o BatchMode=yes -p {launch.ssh_port}"))
-    if launch.network:
-        names = ("OMPI_MCA_btl_tcp_if_include", "OMPI_MCA_oob_tcp_if_include", "PRTE_MCA_prte_if_include")
-        env.update(dict.fromkeys(names, launch.network))
-    return env
+    return {**env, **_network(launch)}
+
+
+def scheduled_environment(launch: Launch) -> dict[str, str]:
+    """A scheduler passes these on to the other nodes by itself."""
+    env = {**run_processes.environment(launch.run_id), **hwloc.WITHOUT_GL, **_AS_ROOT, **_network(launch)}
+    return {**env, **mpi_prefix.variables(launch.prefix)} if launch.prefix else env
 
 
 @contextmanager
@@ -91,12 +104,10 @@ def job(launch: Launch, user: pwd.struct_passwd, scheduler: Scheduler, command: 
     if scheduler.allocates_hosts:
         ranks = sum(slots_by_hostname(launch.hosts).values())
         argv += ["-np", str(ranks), "--bind-to", "none", *rank]
-        yield Job(launch.run_id, user, launch.hosts, argv, run_processes.environment(launch.run_id))
+        yield Job(launch.run_id, user, launch.hosts, with_libraries(launch, argv), scheduled_environment(launch))
         return
     with _hostfile(launch.hosts) as hostfile:
         if not launch.default_hostfile:
             argv += ["--hostfile", hostfile, "--bind-to", "none"]
-        argv += rank
-        if launch.prefix:
-            argv = mpi_prefix.with_libraries(mpi_prefix.library_folders(launch.prefix), argv)
+        argv = with_libraries(launch, [*argv, *rank])
         yield Job(launch.run_id, user, launch.hosts, argv, _ssh_environment(launch, user))

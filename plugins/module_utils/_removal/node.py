@@ -15,6 +15,7 @@ from .._components.health import remove as health
 from .._components.openmpi import remove as openmpi
 from .._components.proxy import remove as proxy
 from .._components.shared_folder import remove as shared_folder
+from .._components.slurm import remove as slurm
 from .._components.ssh import remove as ssh
 from .._components.system_packages import remove as system_packages
 from . import declared
@@ -23,6 +24,7 @@ from .context import Removal
 _STEPS = (
     # Services.
     health.remove,
+    slurm.stop,
     container.remove,
     ssh.stop,
     gridengine.stop,
@@ -34,6 +36,7 @@ _STEPS = (
     # Settings.
     openmpi.remove,
     gridengine.remove,
+    slurm.remove,
     declared.remove_files,
     proxy.remove,
     frameworks.remove,

@@ -9,10 +9,14 @@ from .base import Scheduler
 from .direct import Direct
 from .gridengine.cell import Cell
 from .gridengine.scheduler import GridEngineScheduler
+from .slurm.allocation import Order
+from .slurm.scheduler import SlurmScheduler
 
 
 def choose_scheduler(queue: Mapping[str, Any] | None, python: str, ssh_port: int | None) -> Scheduler:
-    """`queue` holds Grid Engine's `root` and `cell`, and the seconds to `wait`. Without it the launch is direct."""
+    """`queue` holds Grid Engine's `root`, `cell` and `wait`, or the fields of Slurm's `Order`. Without it, none."""
+    if queue and "names" in queue:
+        return SlurmScheduler(Order(**queue))
     if queue:
         return GridEngineScheduler(Cell(queue["root"], queue["cell"]), int(queue["wait"]))
     return Direct(python, ssh_port)

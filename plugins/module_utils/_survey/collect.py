@@ -19,6 +19,7 @@ from .._components.gpu import apt_sources
 from .._components.ssh import names
 from .._platform.debian import apt
 from .._schedulers.gridengine.cell import Cell
+from .._schedulers.slurm import survey as slurm
 from . import accounts, gpu, hostfile, mpi, network, rdma, shared_folder, site_mpi, sshd, system
 from .facts import Environment, Survey
 from .gpu_facts import GpuSoftware
@@ -46,11 +47,11 @@ def collect(
     addresses = [interface.address.split("/")[0] for interface in interfaces]
     ssh = sshd.ssh(ssh_port, job_users, addresses[-1] if addresses else "::1", sshd_options)
     found = accounts.accounts([*job_users, login_user, *roster.get("users", [])], with_homes=ssh.other is not None)
-    pci, installed = system.pci_devices(), apt.installed()
+    pci, installed, platform = system.pci_devices(), apt.installed(), system.platform()
     survey = Survey(
         hostname=hostname,
         identity=system.identity(),
-        platform=system.platform(),
+        platform=platform,
         interfaces=interfaces,
         routes=network.routes(),
         fqdn=names.canonical_name(hostname),
@@ -79,6 +80,7 @@ def collect(
         proxy=network.site_proxy(),
         bundle=peek(paths.BUNDLE_APT).partition("\n")[0].removeprefix("// "),
         gridengine=Cell(*(cell or roster.get("stack", {}).get("gridengine", ()))).survey(),
+        slurm=slurm.survey(platform.container, installed),
         shared_folder=shared_folder.look(folder or roster.get("stack", {}).get("shared_folder")),
         repository_key_fault=key_fault(apt_sources.site_sources()),
         engine=engine,

@@ -231,3 +231,7 @@ class Survey:
     def uplinks(self) -> set[str]:
         """The interfaces that carry a default route."""
         return {route.interface for route in self.routes if route.destination == "0.0.0.0/0"}
+
+    @property
+    def runs_scheduled_jobs(self) -> bool:
+        return self.gridengine.runs_jobs or self.slurm.runs_jobs

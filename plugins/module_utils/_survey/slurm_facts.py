@@ -43,12 +43,23 @@ class Machine:
 
 
 @dataclass(frozen=True)
+class Demand:
+    """What the running and the waiting jobs need. A controller that restarts without it drops them."""
+
+    # The nodes that jobs run on, ask for, or exclude by name.
+    nodes: list[str] = field(default_factory=list)
+    partitions: list[str] = field(default_factory=list)
+    running: int = 0
+    waiting: int = 0
+
+
+@dataclass(frozen=True)
 class Slurm:
     # The configuration that its commands would read. Empty on a node that belongs to no Slurm.
     conf: str = ""
     is_ours: bool = False
-    # Of the installed commands, such as 22.05.8.
-    version: str = ""
+    # A file or a program of Slurm's that we would overwrite, or that would stand in front of the distribution's.
+    foreign: str = ""
     # None if the controller does not know this node, or does not answer.
     node: SlurmNode | None = None
     # Why it does not answer.
@@ -56,6 +67,9 @@ class Slurm:
     # A job holds a part of the node, or has a process there.
     runs_jobs: bool = False
     has_slurmd: bool = False
-    # munge has a key of the site's, which some service may depend on.
-    has_other_munge: bool = False
+    has_slurmctld: bool = False
     machine: Machine = field(default_factory=Machine)
+    # The numbers of /dev/nvidiaN.
+    devices: list[int] = field(default_factory=list)
+    # Only from our own controller, and only if it answers.
+    demand: Demand | None = None

@@ -136,7 +136,8 @@ class Action(Visitor):
     def survey(self) -> Result:
         given, run = self.settings(), self.ringup
         options = {
-            "users": [given.user, *given.users],
+            # With our Slurm, root is the only job user.
+            "users": list(dict.fromkeys([given.user, *given.users, *(["root"] if given.slurm else [])])),
             "ssh_port": given.ssh_port,
             "mpi_prefix": given.mpi_prefix,
             "cell": [given.gridengine_root, given.gridengine_cell] if given.gridengine else [],

@@ -37,6 +37,7 @@ _EARLIER = "it failed an earlier stage"
 _TOO_FEW = "too few other nodes were sound"
 _NO_LAUNCH = "an earlier fault left no way to launch there"
 _NO_FRAMEWORK = "the job user has no PyTorch or TensorFlow on all nodes"
+_TELL_A_SKIP = ("busy", "reboot-pending", "drained")
 _LOGS = {"closed": "the kernel's log, with its Xids, is closed", "partial": "a part of the kernel's log is lost"}
 _SAY_SO = "If that is right, say so with `ringup_expect: {gpus: 0}`. If not, see what `lspci -d 10de:` lists."
 _FIXES = {
@@ -233,7 +234,7 @@ def stages(seen: Observations) -> list[Stage]:
 
 def skip_findings(seen: Observations, known: Sequence[Finding]) -> Iterator[Finding]:
     """So that nothing skipped can pass. What follows from a known error, busy GPUs or --limit is not told twice."""
-    explained = hosts_of(one for one in known if one.severity == "error" or one.id in ("busy", "reboot-pending"))
+    explained = hosts_of(one for one in known if one.severity == "error" or one.id in _TELL_A_SKIP)
     follows = {_NO_LAUNCH, _EARLIER, _TOO_FEW, _NO_PART} if errors(known) else set()
     explained |= {host for host in seen.members if seen.plan and host not in seen.plan.nodes}
     names: dict[tuple[str, tuple[str, ...]], list[str]] = {}

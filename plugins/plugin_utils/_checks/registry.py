@@ -13,6 +13,7 @@ from .launch_trial import check as launch_trial
 from .launches import check as launches
 from .mesh import check as mesh
 from .rdma import check as rdma
+from .slurm import check as slurm
 
 
 class Layer(Enum):
@@ -23,6 +24,7 @@ class Layer(Enum):
     FABRIC = auto()
     SETUP = auto()
     STORAGE = auto()
+    SCHEDULER = auto()
     LAUNCHER = auto()
     LOAD = auto()
     WORK = auto()
@@ -37,6 +39,7 @@ CHECKS: tuple[tuple[Layer, Check], ...] = (
     (Layer.FABRIC, rdma.CHECK),
     (Layer.SETUP, job_view.CHECK),
     (Layer.STORAGE, shared_folder.CHECK),
+    (Layer.SCHEDULER, slurm.CHECK),
     (Layer.LAUNCHER, launch_trial.CHECK),
     (Layer.LOAD, burn_in.CHECK),
     (Layer.LOAD, collectives.CHECK),

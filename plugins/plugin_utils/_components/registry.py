@@ -18,6 +18,7 @@ from .nccl.plan import NcclConf
 from .openmpi.plan import OpenMpi
 from .proxy.plan import Proxy
 from .shared_folder.plan import SharedFolder
+from .slurm.plan import Slurm
 from .ssh.plan import Ssh
 from .system_packages.plan import SystemPackages
 
@@ -26,6 +27,7 @@ COMPONENTS: tuple[Component[Any], ...] = (
     Frameworks(),
     Container(),
     GridEngine(),
+    Slurm(),
     SharedFolder(),
     Health(),
     Limits(),

@@ -78,7 +78,8 @@ def context_of(seen: Observations, plan: Plan, run_id: str, forks: int) -> Conte
     blocking = before_launch(seen)
     # A node with only a suspected fault stays in the launch, which confirms or clears it.
     setup = [one for one in _found(Layer.SETUP, seen) if one.id not in SUSPICIONS]
-    cut_off, unfit = hosts_of(errors(blocking)), hosts_of(errors([*setup, *stopping_faults(seen, plan)]))
+    scheduler = _found(Layer.SCHEDULER, seen, blocking)
+    cut_off, unfit = hosts_of(errors(blocking)), hosts_of(errors([*setup, *scheduler, *stopping_faults(seen, plan)]))
     connected = [name for name in plan.nodes if name not in cut_off]
     fit = [name for name in connected if name not in unfit]
     return Context(
@@ -95,7 +96,7 @@ def _unproven(seen: Observations, plan: Plan, findings: list[Finding]) -> Iterat
     if seen.unprivileged:
         evidence = f"Without root, the logins, the limits and the all-reduce of {plan.proof.user} are not tested."
         yield warning("not-proven", seen.unprivileged, evidence, "Give Ansible's user sudo, or log in as the job user.")
-    elif not sweeps(seen) and not errors(findings) and not any(one.id == "busy" for one in findings):
+    elif not sweeps(seen) and not errors(findings) and not any(one.id in ("busy", "drained") for one in findings):
         if uses_another_mpi(seen, plan):
             evidence = "Its MPI is not Open MPI, which the all-reduce needs."
             yield warning("not-proven", [], evidence, "Set ringup_mpi_prefix to one.")
@@ -157,6 +158,8 @@ def diagnose(seen: Observations, proof_expected: bool = True) -> list[Finding]:
     findings += errors(fabric) + errors(load)
     findings += _news(findings, errors(setup))
     findings += _news([*blocking, *errors(setup)], errors(hardware))
+    # The nodes that Slurm cannot use were left out of the launches, so its faults explain nothing there.
+    findings += _found(Layer.SCHEDULER, seen, blocking)
     findings += _news(findings, launcher)
     findings += _news(findings, _lesser([*setup, *network_findings(seen)]))
     # The probes replace the plan's warning of a firewall. Nodes that the doctor has set aside are not stale.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from ...module_utils._base import paths
@@ -11,16 +11,17 @@ from .._components.component import Cluster, Draft
 from .._components.gpu.plan import choose_stack
 from .._components.gpu.present import gpu_ids
 from .._components.gpu.stack import Stack
-from .._components.gridengine.plan import in_the_way
 from .._components.openmpi import site_mpi
 from .._components.registry import COMPONENTS
+from .._components.slurm import record as slurm_record
+from .._components.slurm.refusals import refusals as slurm_refusals
 from .._components.ssh.plan import public_keys
 from .._diagnosis.findings import Finding, refuse_if
 from . import hostfile, preflight, roster, users
 from .mode import Mode
 from .model import Changes, Node, NodePlan, Plan, Proof, Request
 from .network import ClusterNetwork, address_of, choose_network
-from .proof import plan_proof
+from .proof import in_the_way, plan_proof
 from .roster import Member, Roster, layout
 
 
@@ -110,7 +111,7 @@ def _slices(request: Request, now: Roster, earlier: Roster | None, proof: Proof)
         port = request.settings.ssh_port
     elif earlier and proof.managed:
         port = earlier.ssh_port
-    acting = {proof.user, proof.queue.user} if proof.queue else {proof.user}
+    acting = {proof.user, proof.launch_user}
     entries, slices = {member.name: member for member in now.members}, {}
     for node in request.nodes:
         me, login_user = entries[node.name], node.survey.login_user
@@ -153,12 +154,18 @@ def make_plan(request: Request) -> Plan:
     earlier = roster.newest((node.survey.roster for node in nodes if node.survey.roster), request.members)
     job_users = _job_users(request, earlier)
     refuse_if([*preflight.valid_host_names(nodes), *preflight.job_users(nodes, job_users, same_uids=applying)])
+    if applying and slurm_record.is_wanted(request, earlier):
+        # Any other user's key would be a way around the scheduler. munge makes root on one node root on all anyway.
+        job_users = ["root"]
 
     found_mpi = site_mpi.choose(request, job_users, earlier)
     request = site_mpi.adopt(request, found_mpi.prefix)
     nodes, network = request.nodes, _network(request, earlier)
     members = _members(request, network, job_users, earlier)
-    problems = list(preflight.distinct_members(members))
+    problems, slurm = list(preflight.distinct_members(members)), None
+    if applying and slurm_record.is_wanted(request, earlier):
+        slurm = slurm_record.make(request, members, slurm_record.stored(earlier.stack) if earlier else None)
+        problems += slurm_refusals(request, slurm, members, earlier) if request.settings.slurm else ()
     if applying:
         for component in COMPONENTS:
             problems += component.refusals(Draft(request, network, job_users))
@@ -166,12 +173,14 @@ def make_plan(request: Request) -> Plan:
 
     stack = choose_stack(request, members, earlier) if applying else None
     record = _stack_record(request, stack, bool(found_mpi.prefix))
+    if slurm:
+        record[slurm_record.KEY] = asdict(slurm)
     now = roster.sealed(Roster(members, network.subnet, request.settings.ssh_port, job_users, record), earlier)
     # Only site ends with a proof, after which new nodes can enter the hostfile.
     joining = hostfile.joining(nodes, now, earlier) if request.mode is Mode.SITE else []
     proof = plan_proof(request, network, now, earlier, joining)
     findings = [*found_mpi.findings, *_stale(request, now, earlier)]
-    if not proof.queue:
+    if not (proof.queue or proof.slurm):
         findings += in_the_way(nodes)
     known = {member.name for member in members}
     plan = Plan(
@@ -185,6 +194,7 @@ def make_plan(request: Request) -> Plan:
         joining=joining,
     )
     if stack:
-        return _with_changes(plan, Cluster(request, network, job_users, now, stack, joining))
+        left = {one.hostname for one in earlier.members} - {one.hostname for one in members} if earlier else set()
+        return _with_changes(plan, Cluster(request, network, job_users, now, stack, joining, sorted(left)))
     faults = list(hostfile.faults(nodes, earlier)) if earlier and proof.managed else []
     return replace(plan, stack=earlier.stack if earlier else {}, hostfile_faults=faults)

@@ -17,6 +17,7 @@ from .._components.limits.model import LimitsPlan
 from .._components.openmpi.model import MpiPlan
 from .._components.proxy.model import ProxyPlan
 from .._components.shared_folder.model import SharedFolderPlan
+from .._components.slurm.model import SlurmPlan
 from .._components.ssh.model import SshPlan
 from .._diagnosis.findings import Finding
 from .._settings.settings import Settings
@@ -65,6 +66,7 @@ class Changes:
     proxy: ProxyPlan | None
     container: ContainerPlan | None
     gridengine: GridEnginePlan | None
+    slurm: SlurmPlan | None
     shared_folder: SharedFolderPlan | None
     health: HealthPlan | None
     system_packages: list[str]
@@ -98,6 +100,12 @@ class Queue:
 
 
 @dataclass(frozen=True)
+class SlurmUse:
+    user: str
+    is_ours: bool
+
+
+@dataclass(frozen=True)
 class Proof:
     """How the cluster is to be tested."""
 
@@ -118,6 +126,18 @@ class Proof:
     other_users: list[str] = field(default_factory=list)
     # Whether the frameworks have Horovod.
     horovod: bool = True
+    # Where launches go through Slurm.
+    slurm: SlurmUse | None = None
+
+    @property
+    def launch_user(self) -> str:
+        scheduler = self.queue or self.slurm
+        return scheduler.user if scheduler else self.user
+
+    @property
+    def needs_logins(self) -> bool:
+        """Someone else's Slurm starts ranks without SSH, and may forbid it."""
+        return self.managed or self.slurm is None
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from .._components.container.apply import CONTAINER_RUNS
+from .._plan.model import Changes
 from .observing import BROKEN_LINKS
 from .planning import BUNDLE_FILES
-from .run import CONTAINER_IN_USE, NODE_PLANS, SURVEYS, Run
+from .run import CONTAINER_IN_USE, FAILURES, NODE_PLANS, SURVEYS, Run
 from .transfers import AWAITED
 
 
@@ -39,6 +40,13 @@ class Flags:
     gets_slurm: bool = False
 
 
+def _gets_slurm(run: Run, changes: Changes | None) -> bool:
+    """Workers must not get ahead of a head that has failed in this run, nor take jobs without their frameworks."""
+    if not (changes and changes.slurm) or run[BROKEN_LINKS].get():
+        return False
+    return not (changes.slurm.head in run[NODE_PLANS] and changes.slurm.head in run[FAILURES])
+
+
 def flags_of(run: Run, host: str) -> Flags:
     applies, survey, node = run.mode.applies, run[SURVEYS].get(host), run[NODE_PLANS].get(host)
     container = run[CONTAINER_IN_USE].get(host)
@@ -68,4 +76,5 @@ def flags_of(run: Run, host: str) -> Flags:
         gets_gpu_stack=downloads and bool(node.gpus),
         gets_frameworks=downloads and bool(changes and changes.horovod),
         gets_gridengine=takes_part and bool(changes and changes.gridengine),
+        gets_slurm=takes_part and _gets_slurm(run, changes),
     )

@@ -136,7 +136,7 @@ def record_outcome(run: Run, host: str, order: Order, outcome: Mapping[str, Any]
     if "result" in outcome:
         record_result(run, step, order.key, decode(step.result, outcome["result"]))
     elif outcome["error"].get("finding") == "busy":
-        fix = "Test when it is idle, or raise ringup_queue_wait. `qstat -f -explain aE` shows the queue's state."
+        fix = outcome["error"].get("fix", "Test when it is idle.")
         run[REMARKS].put(f"{host} queue", warning("busy", [], f"{outcome['error']['msg']}.", fix))
     else:
         run[_STEP_FAILURES[step.name]].put(host, Failure.of(step.title, outcome["error"]))

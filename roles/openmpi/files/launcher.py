@@ -1,5 +1,5 @@
 #!/usr/bin/python3 -IBS
-"""Start the real mpirun or horovodrun, with the cluster's hostfile and limits if the caller is a job user.
+"""Start the real mpirun or horovodrun, with the cluster's hostfile and limits if the caller may run jobs.
 
 Written by ringup.cluster. For anyone else it runs the next program of its name on the PATH, and changes nothing.
 Variables in a profile could not do this: a scheduler copies them into its jobs, and sudo and cron read no profile.
@@ -136,6 +136,10 @@ def _job_settings() -> dict[str, Any] | None:
         settings: dict[str, Any] = json.load(source)
         if pwd.getpwuid(os.getuid()).pw_name in settings["users"]:
             return settings
+        if settings.get("for_everyone"):
+            # With Slurm, such a user has no keys: outside a job, a launch stays on this node.
+            own = {name: value for name, value in settings["environment"].items() if "hostfile" not in name}
+            return {**settings, "environment": own, "hostfile": None}
     return None
 
 
@@ -148,7 +152,7 @@ def _horovodrun(name: str, env: dict[str, str], settings: Mapping[str, Any]) -> 
         env["PATH"] = f"/opt/ringup/{framework}:{env.get('PATH', os.defpath)}"
         env[_HOROVODRUN_PID] = str(os.getpid())
         env.setdefault("HOROVOD_KEEP_NETWORK_SETTINGS", "1")
-        if not in_scheduler(env):
+        if settings["hostfile"] and not in_scheduler(env):
             env.setdefault("HOROVOD_DEFAULT_HOSTFILE", settings["hostfile"])
         return program
     return None

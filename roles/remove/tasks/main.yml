@@ -7,6 +7,10 @@
         step: look
       any_errors_fatal: true
 
+    - name: Take the node out of our Slurm's service
+      ringup.cluster.remove:
+        step: drain
+
     - name: Delete the queue, if all its nodes leave
       ringup.cluster.remove:
         step: queue

@@ -62,7 +62,12 @@ def progress_line(figures: list[dict[str, Any]]) -> str:
 
 
 def conduct(
-    agents: Mapping[str, tuple[str, int]], run_id: str, factor: int, seconds: float, tell: Callable[[str], None]
+    agents: Mapping[str, tuple[str, int]],
+    run_id: str,
+    factor: int,
+    seconds: float,
+    tell: Callable[[str], None],
+    may_go_on: Callable[[], bool] = lambda: True,
 ) -> dict[str, NodeLoad]:
     most_files = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
     resource.setrlimit(resource.RLIMIT_NOFILE, (most_files, most_files))
@@ -71,9 +76,10 @@ def conduct(
     for node in nodes.values():
         node.start()
     while (working := [node for node in nodes.values() if node.is_alive()]) and not hangup.has_gone():
-        if time.monotonic() > deadline:
+        if (is_late := time.monotonic() > deadline) or not may_go_on():
+            why = f"its tests had not ended after {seconds:.0f} s" if is_late else "Slurm ended the test's job"
             for node in working:
-                node.result.given_up = f"its tests had not ended after {seconds:.0f} s"
+                node.result.given_up = why
             break
         tell(progress_line([node.figures for node in working if node.figures]))
         working[0].join(0.5)

@@ -20,6 +20,7 @@ from ..._base import (
     run_processes,
 )
 from ..._launch.rank import wheels
+from ..._schedulers.slurm.allocation import Order, allocated
 from ..gpu_state import model as state_model
 from ..gpu_state import nvidia_smi, state
 from ..health import model as health_model
@@ -60,6 +61,9 @@ class LoadRequest:
     agents: dict[str, Agent]
     seconds: int
     factor: int = 1
+    # The nodes that a job of this user's must hold meanwhile.
+    slurm: Order | None = None
+    user: str | None = None
 
 
 @dataclass(frozen=True)
@@ -88,7 +92,12 @@ def _start(given: AgentRequest) -> Agent:
 def _load(given: LoadRequest) -> Loads:
     agents = {name: (one.address, one.port) for name, one in given.agents.items()}
     with progress.told(given.run_id) as tell:
-        return Loads(conduct(agents, given.run_id, given.factor, given.seconds, tell))
+        if not given.slurm:
+            return Loads(conduct(agents, given.run_id, given.factor, given.seconds, tell))
+        tell("waiting for Slurm to grant the nodes")
+        user, hostnames = job_user.lookup(given.user), list(given.slurm.names)
+        with allocated(given.slurm, user, hostnames, given.run_id, given.seconds) as job:
+            return Loads(conduct(agents, given.run_id, given.factor, given.seconds, tell, lambda: job.is_held))
 
 
 AGENT = Step("burn_in.agent", "Stand by for the burn-in", AgentRequest, Agent, _start)

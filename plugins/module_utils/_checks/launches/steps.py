@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from ..._base import run_processes
-from ..._launch.launch import Launch, smoke
+from ..._launch.launch import Launch, smoke, smoke_by_srun
 from ..._launch.result import SmokeResult
 from ..._launch.training import TrainingResult, train
 from ..step import Step
@@ -36,5 +36,6 @@ def _clean_up(given: CleanUpRequest) -> Ended:
 
 
 ALLREDUCE = Step("launches.allreduce", "Launch the all-reduce", Launch, SmokeResult, smoke)
+SRUN = Step("launches.srun", "Launch an all-reduce with srun", Launch, SmokeResult, smoke_by_srun)
 TRAINING = Step("launches.training", "Launch the training", TrainingRequest, TrainingResult, _train)
 CLEAN_UP = Step("launches.clean_up", "End what a failed test has left running", CleanUpRequest, Ended, _clean_up)

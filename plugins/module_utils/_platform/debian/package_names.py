@@ -24,7 +24,7 @@ GRIDENGINE_MASTER = ["gridengine-master"]
 NFS_CLIENT = ["nfs-common"]
 NFS_SERVER = ["nfs-kernel-server"]
 # Debian 12's plugin for PMIx opens the unversioned libpmix.so.
-SLURM = ["munge", "slurm-client", "slurmd", "libpmix-dev"]
+SLURM = ["munge", "slurm-client", "slurmd", "libpmix-dev", "dbus"]
 SLURM_CONTROLLER = ["slurmctld"]
 MODULE_COMMAND = ["environment-modules"]
 
@@ -32,5 +32,5 @@ MODULE_COMMAND = ["environment-modules"]
 SURVEYED = re.compile(
     r"openssh-|openmpi-|libopenmpi|rdma-core|libibverbs|ibverbs-|librdmacm|python3-venv|openjdk-|dataset-"
     r"|nvidia-container-|nfs-|slurm|munge|libpmix|environment-modules"
-    r"|(perftest|podman|rsync|iproute2|g\+\+|make|python3-dev)$"
+    r"|(dbus|perftest|podman|rsync|iproute2|g\+\+|make|python3-dev)$"
 )

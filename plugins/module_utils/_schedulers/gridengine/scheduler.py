@@ -98,7 +98,8 @@ class GridEngineScheduler:
                 hosts_at_fault=hosts,
             )
         if outcome.timed_out:
-            return NodeError(f"The queue did not grant all slots within {self._wait} s", finding="busy")
+            fix = "Test when it is idle, or raise ringup_queue_wait. `qstat -f -explain aE` shows the queue's state."
+            return NodeError(f"The queue did not grant all slots within {self._wait} s", finding="busy", fix=fix)
         return NodeError(
             f"The queue does not take the job: {tail(outcome.stderr + outcome.stdout, 3)}",
             finding="gridengine",

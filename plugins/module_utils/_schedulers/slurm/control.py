@@ -98,6 +98,11 @@ def own_node(seconds: float = SECONDS) -> SlurmNode | None:
     return find(nodes(seconds=seconds), hostname)
 
 
+def hostnames(hostlist: str) -> list[str]:
+    """From a list such as `gpu[1-4],head`, in its order."""
+    return ask("scontrol", "show", "hostnames", hostlist).split() if hostlist else []
+
+
 def settings(seconds: float = SECONDS) -> Mapping[str, str]:
     """Those that the controller runs with."""
     return dict(re.findall(r"(?m)^(\w+) += ?(.*)$", ask("scontrol", "show", "config", seconds=seconds)))

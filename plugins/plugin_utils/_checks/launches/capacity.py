@@ -18,6 +18,7 @@ from ..._plan.mode import Mode
 from ..._plan.model import Node
 from ..observations import Observations
 from ..rdma.results import fabric_of
+from ..slurm.results import ranks_on_gpus
 
 # Sound clusters reach three quarters and more at the size that is judged.
 _LEAST_SHARE = 0.5
@@ -68,7 +69,7 @@ def ranks_on(seen: Observations, host: str) -> int:
     if seen.plan and (queue := seen.plan.proof.queue):
         return queue.slots.get(seen.plan.nodes[host].hostname, 0)
     state = seen.of(GPU_STATE).get(host)
-    return len(state.gpus if state else gpu_ids(seen.nodes[host]))
+    return ranks_on_gpus(seen, host, len(state.gpus if state else gpu_ids(seen.nodes[host])))
 
 
 def _pcie(port: Port) -> float:

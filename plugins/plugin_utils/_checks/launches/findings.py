@@ -16,6 +16,7 @@ from ..observations import Observations
 from .capacity import bandwidth_findings
 from .results import launched, sweeps, trainings
 from .scaling import training_findings
+from .srun import srun_findings
 from .transport import mpi_findings, nccl_findings
 
 _KINDS = {
@@ -142,4 +143,5 @@ def findings(seen: Observations, plan: Plan, causes: Sequence[Finding]) -> Itera
     yield from below_floor(sweeps(seen), plan, seen.settings.min_busbw)
     yield from _use_of_rails(seen, plan, causes)
     yield from training_findings(trainings(seen))
+    yield from srun_findings(seen, plan)
     yield from _untested_without_horovod(seen, plan)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import asdict, replace
+from typing import Any
 
 from ....module_utils._base import paths
-from ....module_utils._checks.launches.steps import ALLREDUCE, TRAINING, CleanUpRequest, TrainingRequest
+from ....module_utils._checks.launches.steps import ALLREDUCE, SRUN, TRAINING, CleanUpRequest, TrainingRequest
 from ....module_utils._checks.mesh.steps import PROBE, Probe
 from ....module_utils._launch.launch import Launch
 from ....module_utils._launch.rank.sweep import TORCH_LIBRARIES
@@ -20,6 +21,7 @@ from ..job_view.results import examined
 from ..job_view.software import has_only_pythons_nccl, uses_another_mpi
 from ..launch_trial.findings import stopping_faults
 from ..observations import Observations, StepRequest
+from ..slurm import results as slurm
 from .capacity import MOST_BYTES, capacity
 from .results import fall, sweeps, trainings
 from .scaling import rank_counts
@@ -28,6 +30,7 @@ from .scaling import rank_counts
 _DOCTOR_BYTES = 16 * 2**20
 # A fall in bandwidth counts only if it stays.
 _ATTEMPTS = 3
+_SRUN_BYTES = 1024
 _NCCL_TESTS = WORKLOADS["nccl-tests"]
 
 
@@ -37,13 +40,21 @@ def seconds_for(launch: Launch) -> int:
 
 
 def _nodes(context: Context) -> list[str]:
-    """The nodes to launch on, of which the first runs mpirun. A proof takes all or none, the doctor the fit ones."""
+    """The nodes to launch on, of which the first starts the launch.
+
+    A proof takes all or none. The doctor takes the fit ones, and so does any launch through Slurm.
+    """
     seen, plan = context.seen, context.plan
     if seen.unprivileged:
         return []
-    if not seen.doctor:
-        return [] if context.blocking or stopping_faults(seen, plan) else list(plan.nodes)
+    if not seen.doctor and (context.blocking or stopping_faults(seen, plan)):
+        return []
+    if not (seen.doctor or plan.proof.slurm):
+        return list(plan.nodes)
     names = [] if uses_another_mpi(seen, plan) else context.fit
+    if plan.proof.slurm:
+        answered = set(slurm.answered(seen))
+        return [name for name in names if name in answered]
     if len(names) < 2:
         return names if len(plan.nodes) == 1 else []
     reached = {one.peer for one in seen.of(PROBE).get(names[0], Probe()).logins if one.name}
@@ -91,6 +102,11 @@ def _slots(context: Context, workload: Workload, names: list[str]) -> dict[str, 
         slots = {name: plan.nodes[name].slots for name in names}
     if queue := plan.proof.queue:
         slots = {name: count for name in slots if (count := queue.slots.get(plan.nodes[name].hostname))}
+    if plan.proof.slurm:
+        granted = set(slurm.choice(seen).hosts)
+        slots = {
+            name: slurm.ranks_on_gpus(seen, name, n) if on_gpus else n for name, n in slots.items() if name in granted
+        }
     if on_gpus and len(slots) > 1 and (unable := context.without_rails().intersection(slots)):
         return {name: slots[name] for name in slots if name not in unable} if seen.doctor else {}
     return slots
@@ -124,6 +140,12 @@ def _sized(launch: Launch, context: Context, workload: Workload) -> Launch:
     return replace(launch, max_bytes=most, step=step, repeats=repeats, timeout=timeout)
 
 
+def _queue(seen: Observations, plan: Plan, hosts: list[str]) -> dict[str, Any] | None:
+    if queue := plan.proof.queue:
+        return {"root": queue.root, "cell": queue.cell, "wait": seen.settings.queue_wait}
+    return asdict(slurm.order_for(seen, hosts)) if plan.proof.slurm else None
+
+
 def _request(context: Context, workload: Workload, label: str) -> StepRequest[Launch] | None:
     seen, plan, names = context.seen, context.plan, _nodes(context)
     slots = _slots(context, workload, names)
@@ -135,7 +157,7 @@ def _request(context: Context, workload: Workload, label: str) -> StepRequest[La
         # Open MPI knows `localhost` for this machine even where the host name does not resolve.
         targets[head.name] = "localhost"
     hostnames = {name: plan.nodes[name].hostname for name in slots}
-    queue, framework = proof.queue, workload.framework
+    framework = workload.framework
     launch = Launch(
         hosts=[Host(name, targets.get(name, hostname), hostname, slots[name]) for name, hostname in hostnames.items()],
         run_id=context.run_id,
@@ -143,8 +165,8 @@ def _request(context: Context, workload: Workload, label: str) -> StepRequest[La
         backend=workload.backend,
         program=_python(seen, plan, head.name, framework) if framework else seen.settings.nccl_tests,
         gpus=plan.has_gpus,
-        user=queue.user if queue else proof.user,
-        queue={"root": queue.root, "cell": queue.cell, "wait": seen.settings.queue_wait} if queue else None,
+        user=proof.launch_user,
+        queue=_queue(seen, plan, list(slots)),
         mpirun=proof.mpirun,
         python=proof.python,
         default_hostfile=proof.whole and workload.backend == "mpi" and len(slots) == len(plan.nodes),
@@ -216,6 +238,22 @@ def training_requests(context: Context) -> Iterator[StepRequest[TrainingRequest]
     if number < len(counts):
         launch = replace(_on_first_ranks(whole.options, counts[number]), timeout=seen.settings.benchmark_timeout)
         yield StepRequest(whole.host, TrainingRequest(launch, horovod=number > 0), seconds_for(launch), f"{number:02}")
+
+
+def srun_requests(context: Context) -> Iterator[StepRequest[Launch]]:
+    """Last, so that a failure is known to be srun's own. Two ranks show whether they find each other."""
+    seen = context.seen
+    if (
+        not context.plan.proof.slurm
+        or seen.asked(SRUN)
+        or allreduce_requests(context)
+        or any(training_requests(context))
+    ):
+        return
+    if whole := _request(context, WORKLOADS["mpi"], "srun"):
+        hosts = [replace(host, slots=1 if whole.options.hosts[1:] else 2) for host in whole.options.hosts]
+        launch = replace(whole.options, hosts=hosts, max_bytes=_SRUN_BYTES, step=16, timeout=seen.settings.timeout)
+        yield replace(whole, options=launch, seconds=seconds_for(launch))
 
 
 def clean_up_requests(context: Context) -> list[StepRequest[CleanUpRequest]]:

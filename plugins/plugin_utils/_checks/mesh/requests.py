@@ -35,6 +35,8 @@ def neighbours(at: int, names: Sequence[str]) -> list[str]:
 
 def _logins(seen: Observations, plan: Plan, names: Sequence[str]) -> dict[str, dict[str, list[str]]]:
     logins: dict[str, dict[str, list[str]]] = {name: {} for name in names}
+    if not plan.proof.needs_logins:
+        return logins
     if plan.proof.managed:
         # Each node logs in to both neighbours: two failures from it point to its key, two failures into it to its sshd.
         for at, name in enumerate(names):

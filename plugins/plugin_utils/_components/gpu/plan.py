@@ -117,7 +117,7 @@ def _nccl_too_new(stack: Stack) -> Iterator[Finding]:
 
 
 def _is_busy(node: Node) -> bool:
-    return node.survey.gridengine.runs_jobs or any(gpu.busy for gpu in node.survey.gpu.state.gpus)
+    return node.survey.runs_scheduled_jobs or any(gpu.busy for gpu in node.survey.gpu.state.gpus)
 
 
 def _may_reboot(node: Node, controller: str) -> bool:

@@ -11,7 +11,7 @@ from ....module_utils._components.config_files import Entry
 from ....module_utils._components.gridengine.footprint import FOOTPRINT
 from ....module_utils._platform.debian import package_names
 from ....module_utils._schedulers.gridengine.cell import DISTRIBUTIONS_ROOT
-from ..._diagnosis.findings import Finding, by_value, error, odd_ones, spread, warning
+from ..._diagnosis.findings import Finding, by_value, error, odd_ones, spread
 from ..._plan.model import Changes, Node, Place, Request
 from ..._plan.roster import Member
 from ..component import Cluster, Component, Draft, Stage, Target
@@ -133,13 +133,6 @@ def submitter(nodes: Sequence[Node], users: Sequence[str]) -> str | None:
         if all(account and account.uid >= _FIRST_ORDINARY_UID for account in accounts):
             return name
     return None
-
-
-def in_the_way(nodes: Sequence[Node]) -> list[Finding]:
-    """For a launch that does not go through the queue."""
-    busy = [node.name for node in nodes if node.survey.gridengine.runs_jobs and not node.settings.test_busy_gpus]
-    fix = "Set ringup_gridengine and an ordinary ringup_user to test through the queue, or ringup_test_busy_gpus."
-    return [warning("busy", busy, "Grid Engine runs jobs there, so nothing was launched.", fix)] if busy else []
 
 
 class GridEngine(Component[GridEnginePlan]):

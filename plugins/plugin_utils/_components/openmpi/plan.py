@@ -22,6 +22,7 @@ from ..component import Cluster, Component, Draft, SharedFile, Stage, Target
 from ..gpu.plan import cuda_bin
 from ..limits.plan import limits_of
 from ..role_files import ROSTER, program, render
+from ..slurm import record as slurm_record
 from .model import MpiPlan
 
 _LAUNCHER_PARAMETERS = ("prte_", "plm_", "oob_", "ras_", "rmaps_", "routed_")
@@ -141,6 +142,7 @@ def _plan(node: Node, cluster: Cluster, common: str) -> MpiPlan:
             "daemons": daemons if node.survey.ssh.other or found.variables else {},
             "hostfile": paths.HOSTFILE,
             "environment": environment,
+            **({"for_everyone": True} if slurm_record.KEY in cluster.roster.stack else {}),
         },
     )
 

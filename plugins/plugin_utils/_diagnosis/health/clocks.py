@@ -24,19 +24,19 @@ def _span(seconds: float) -> str:
     return f"{seconds:.0f} s" if seconds < 600 else f"{seconds / 60:.0f} minutes"
 
 
-def clock_findings(offsets: Mapping[str, Offset], asker_is_node: bool = False) -> Iterator[Finding]:
+def clock_findings(
+    offsets: Mapping[str, Offset], asker_is_node: bool = False, tolerated: float = _TOLERATED
+) -> Iterator[Finding]:
     """A host is named only against a majority. Unless it is one of them, the asker has a vote too."""
     votes = [*offsets.values(), *([] if asker_is_node else [Offset(0, 0)])]
-    starts = sorted(one.least - _TOLERATED / 2 for one in votes)
-    ends = sorted(one.most + _TOLERATED / 2 for one in votes)
+    starts = sorted(one.least - tolerated / 2 for one in votes)
+    ends = sorted(one.most + tolerated / 2 for one in votes)
 
     def agreeing(moment: float) -> int:
         return bisect.bisect_right(starts, moment) - bisect.bisect_left(ends, moment)
 
     moment = max(starts, key=agreeing, default=0.0)
-    off = [
-        host for host, one in offsets.items() if not one.least - _TOLERATED / 2 <= moment <= one.most + _TOLERATED / 2
-    ]
+    off = [host for host, one in offsets.items() if not one.least - tolerated / 2 <= moment <= one.most + tolerated / 2]
     sound = [offsets[host] for host in offsets.keys() - set(off)]
     if not off or len(offsets) < 2:
         return
@@ -48,5 +48,5 @@ def clock_findings(offsets: Mapping[str, Offset], asker_is_node: bool = False) -
     for host in off:
         ahead, behind = offsets[host].least - most, least - offsets[host].most
         way = "ahead of" if ahead > behind else "behind"
-        if (gap := max(ahead, behind)) > _TOLERATED:
+        if (gap := max(ahead, behind)) > tolerated:
             yield warning("clock-skew", [host], f"Its clock is at least {_span(gap)} {way} its peers'.", _FIX)

@@ -3,7 +3,7 @@ import pytest
 from plugins.module_utils._base.commands import Outcome, run
 from plugins.module_utils._checks.launch_trial.shells import Shell
 from plugins.module_utils._components.frameworks.build import toolchain
-from plugins.module_utils._components.gridengine.node import mpi_lines
+from plugins.module_utils._components.module_files import mpi_lines
 from plugins.module_utils._launch import mpi_prefix
 from plugins.module_utils._survey import site_mpi
 from plugins.module_utils._survey.facts import MpiInLogin

@@ -1,0 +1,2 @@
+---
+_ringup_run: "{{ lookup('ringup.cluster.planned', 'run') }}"
