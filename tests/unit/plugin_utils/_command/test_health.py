@@ -9,6 +9,7 @@ from plugins.module_utils._base import files, paths
 from plugins.module_utils._checks.health.model import Gpus, Reading
 from plugins.module_utils._checks.health.smi_report import cards_in
 from plugins.plugin_utils._command import health as command
+from plugins.plugin_utils._command import own_health
 from plugins.plugin_utils._diagnosis.health.clocks import Offset
 
 BUSES = [smi_reports.bus(index) for index in range(8)]
@@ -26,12 +27,12 @@ def health(tmp_path, monkeypatch, capsys):
             if text:
                 (tmp_path / name).write_text(text)
         monkeypatch.setattr(command, "own_hostname", lambda: "node0")
-        monkeypatch.setattr(command, "read", lambda *_: Reading(gpus))
-        monkeypatch.setattr(command, "_ports", list)
+        monkeypatch.setattr(own_health, "read", lambda *_: Reading(gpus))
+        monkeypatch.setattr(own_health, "_ports", list)
         monkeypatch.setattr(command, "_offset", lambda peer: Offset(*[offsets[int(peer[-1]) - 1]] * 2))
         if in_job:
             monkeypatch.setenv("SLURM_JOB_ID", "7")
-            monkeypatch.setattr(command.os, "geteuid", lambda: 1000)
+            monkeypatch.setattr(own_health.os, "geteuid", lambda: 1000)
         status = command.health(as_json=True, timeout=None)
         return status, [one["id"] for one in json.loads(capsys.readouterr().out)["findings"]]
 
