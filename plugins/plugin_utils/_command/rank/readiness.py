@@ -1,9 +1,13 @@
-"""What a node has of a job's folder, program, scripts and interpreter, before any rank starts."""
+"""What a node has of a job's folder, program, scripts and interpreter, and its health, before any rank starts."""
 
 from __future__ import annotations
 
+import json
 import os
 import socket
+import time
+
+from ....module_utils._base import paths
 
 # Importing typing would slow down the start of every job.
 TYPE_CHECKING = False
@@ -80,12 +84,25 @@ def _gpus_in_use(env: dict[str, str]) -> list[dict[str, Any]]:
     return in_use(env.get("CUDA_VISIBLE_DEVICES"))
 
 
+def last_errors() -> list[dict[str, Any]]:
+    """Those in the node's last own check (`upkeep.result`), unless that is too old to tell."""
+    try:
+        with open(paths.UPKEEP_RESULT, encoding="utf-8") as source:
+            result = json.load(source)
+        if result["format"] > paths.UPKEEP_FORMAT or not result["ended"] <= time.monotonic() <= result["stale_at"]:
+            return []
+        return [one for one in result["findings"] if one["severity"] == "error"]
+    except (OSError, ValueError, KeyError, TypeError):
+        return []
+
+
 def examine(subject: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
     """`subject` is a `run.likeness.Subject`."""
+    errors = last_errors()
     try:
         os.chdir(subject["folder"])
     except OSError as error:
-        return {"folder_fault": error.strerror}
+        return {"folder_fault": error.strerror, "errors": errors}
     program = which(subject["program"], env["PATH"])
     # The distribution's programs differ with each node's updates. An interpreter is asked instead.
     is_judged = subject["program"] != subject["interpreter"] and os.path.dirname(program or "") not in _SYSTEM_FOLDERS
@@ -94,5 +111,7 @@ def examine(subject: dict[str, Any], env: dict[str, str]) -> dict[str, Any]:
         "program_content": content(program) if program and is_judged else None,
         "files": {path: content(path) for path in (*subject["scripts"], *subject["modules"])},
         "interpreter": _interpreter(subject["interpreter"], env) if program and subject["interpreter"] else None,
-        "busy_gpus": _gpus_in_use(env),
+        # A sick node's nvidia-smi may hang.
+        "busy_gpus": [] if errors else _gpus_in_use(env),
+        "errors": errors,
     }

@@ -9,13 +9,13 @@ from typing import Any
 
 from ....module_utils._base.errors import NodeError
 from ..._diagnosis.findings import listing
-from .. import remote
+from .. import cluster, remote
 from ..arguments import Order
 from ..rank import readiness
 from ..terminal import by_text
-from . import likeness
+from . import likeness, sick_nodes
 from .output import Output
-from .placement import Placement
+from .placement import Placement, in_scheduler
 from .ranks import Rank, Ranks
 
 # ssh gives a node up after 20 s, and mpirun then ends by itself.
@@ -108,10 +108,14 @@ def check(ranks: Ranks, order: Order, env: dict[str, str], here: str, taken: Map
         silent = [host for host, rank in zip(hosts, leaders) if "checked" not in rank.said]
         raise NodeError(f"{listing(silent)}: no answer within {_CHECK_SECONDS} s. Look for a file system that hangs.")
     found.update((host, rank.said["checked"]["found"]) for host, rank in zip(hosts, leaders))
+    sick = {host: found[host]["errors"] for host in hosts if found[host].get("errors")}
+    # Inside its job, the scheduler has chosen the nodes.
+    if sick and order.check and not in_scheduler(os.environ):
+        raise NodeError(sick_nodes.refusal(sick, order, cluster.load()))
     faults, warnings = likeness.judge(subject, found, hosts, here) if order.check else ([], [])
     if faults:
         raise NodeError("\n".join([*faults, "Nothing was started."]))
-    for warning in (*warnings, *_gpu_warnings(leaders, taken)):
+    for warning in (*sick_nodes.warnings(sick), *warnings, *_gpu_warnings(leaders, taken)):
         output.say(f"warning: {warning}")
     port: int | None = leaders[0].said["checked"]["port"]
     if port is None:
