@@ -1,5 +1,4 @@
 ---
-- name: Write the files
-  ringup.cluster.config_files:
-    component: health
+- name: Write the checks' settings, and their hooks for Slurm or their timer
+  ringup.cluster.health:
   become: true
