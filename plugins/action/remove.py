@@ -23,7 +23,10 @@ class ActionModule(Action):
         if step != "look":
             examples = [one["path"] for one in example_files()]
             more = {"examples": examples, "packages": given.remove_packages, "cell": cell_use.all()}
-            return self.module("remove", {**options, **more})
+            result = self.module("remove", {**options, **more})
+            for note in result.get("notes", []):
+                self.warn(f"{self.host}: {note}")
+            return result
         result = self.module("remove", options, 300, first=True)
         if result.get("jobs") and not given.restart:
             fix = "Let them end, or consent with ringup_restart."

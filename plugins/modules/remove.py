@@ -72,6 +72,7 @@ from ansible.module_utils.basic import AnsibleModule
 from ..module_utils._base import files, paths
 from ..module_utils._base.errors import done, run_module
 from ..module_utils._components.gridengine import remove as gridengine
+from ..module_utils._components.shared_folder import remove as shared_folder
 from ..module_utils._components.slurm import remove as slurm
 from ..module_utils._removal import jobs, node
 from ..module_utils._removal.context import CellUse, Removal
@@ -88,14 +89,17 @@ def work(module: AnsibleModule) -> dict[str, Any]:
         cell_use=CellUse(**given["cell"]),
     )
     if given["step"] == "look":
-        return {"jobs": slurm.jobs() + jobs.running(), "cell": asdict(gridengine.cell_use(removal))}
+        return {
+            "jobs": [*slurm.jobs(), *jobs.running(), *shared_folder.in_use(removal)],
+            "cell": asdict(gridengine.cell_use(removal)),
+        }
     if given["step"] == "queue":
         gridengine.delete_queue(removal)
     elif given["step"] == "drain":
         slurm.empty(removal)
     else:
         node.remove_everything(removal)
-    return done(removal.done)
+    return {**done(removal.done), "notes": removal.notes}
 
 
 def main() -> None:

@@ -153,6 +153,13 @@ HEALTH_EPILOG = f"{LIBEXEC}/health-epilog"
 UPKEEP_SETTINGS = f"{ETC}/upkeep.json"
 UPKEEP_STATE = f"{LIB}/upkeep-state.json"
 UPKEEP_FORMAT = 1
+# In memory, and so writable when the disk is not. A job container sees this folder too.
+UPKEEP_STATE_COPY = f"{RUN}/upkeep-state.json"
+UPKEEP_RESULT = f"{RUN}/upkeep-result.json"
+UPKEEP_LOCK = f"{RUN}/upkeep.lock"
+HEALTH_SERVICE = f"{UNITS}/ringup-health.service"
+HEALTH_TIMER = f"{UNITS}/ringup-health.timer"
+HEALTH_TIMER_ENABLED = f"{ENABLED_UNITS}/ringup-health.timer"
 
 # The shared folder.
 SHARED_FOLDER_STATE = f"{ETC}/shared-folder.json"

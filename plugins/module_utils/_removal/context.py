@@ -29,6 +29,8 @@ class Removal:
     cell_use: CellUse = field(default_factory=CellUse)
     # The steps that were done, or in check mode would be.
     done: list[str] = field(default_factory=list)
+    # What stays behind, and the administrator must be told of.
+    notes: list[str] = field(default_factory=list)
 
     @property
     def all_members_leave(self) -> bool:

@@ -175,6 +175,7 @@ class Settled:
 
     names: bool = False
     firewall: bool = False
+    health_timer: bool = False
     # The authorized_keys that hold the members' keys, by user.
     key_files: dict[str, str] = field(default_factory=dict)
     # The framework whose environment is in use with all its links.

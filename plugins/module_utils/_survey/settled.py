@@ -10,6 +10,7 @@ from .._base.errors import NodeError
 from .._components import member_lists
 from .._components.firewall import rules
 from .._components.frameworks import activation
+from .._components.health import timer
 from .._components.ssh import homes, names
 from .facts import Firewall, Interface, Settled
 
@@ -43,6 +44,7 @@ def settled(firewall: Firewall, interfaces: Sequence[Interface], roster: Mapping
     try:
         return Settled(
             firewall=_firewall(firewall, interfaces, roster),
+            health_timer=timer.is_current(),
             key_files=_key_files(roster),
             default_framework=_default_framework(),
             names=not names.apply(member_lists.names(roster), check_mode=True),

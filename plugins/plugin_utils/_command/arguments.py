@@ -41,7 +41,7 @@ def _add_run(run: argparse.ArgumentParser) -> None:
     run.add_argument("--per-node", action="store_true", help="start COMMAND once on each node, as torchrun needs")
     run.add_argument("--push", action="store_true", help="first copy the working folder to the job's nodes")
     run.add_argument("--detach", action="store_true", help="print the job's id, and leave it running")
-    run.add_argument("--no-check", action="store_true", help="start although programs or packages differ between nodes")
+    run.add_argument("--no-check", action="store_true", help="start although the nodes differ, or one is sick")
     run.add_argument("command", nargs=argparse.REMAINDER, metavar="COMMAND", help="the program and its arguments")
 
 

@@ -21,7 +21,10 @@ SOURCES = (
     *(f"module_utils/_checks/gpu_state/{name}.py" for name in ("model", "nvidia_smi", "state")),
     "module_utils/_checks/health/*.py",
     *(f"module_utils/_checks/rdma/{name}.py" for name in ("model", "reading", "sysfs")),
+    *(f"module_utils/_components/health/{name}.py" for name in ("lock", "reasons", "stored")),
     "module_utils/_launch/lost_ranks.py",
+    "module_utils/_schedulers/slurm/control.py",
+    "module_utils/_survey/slurm_facts.py",
     *(
         f"plugin_utils/_diagnosis/{name}.py"
         for name in ("explain/**/*", "health/*", "running/*", "findings", "masking")

@@ -175,4 +175,45 @@ OF_ACCEPTANCE = (
         fault=Fault.HARDWARE,
     ),
 )
-SIGNATURES = (RANK_STUCK, LINK_DROPPED, *OF_THE_RAILS, *OF_HEALTH, *OF_ACCEPTANCE)
+OF_SERVICES = (
+    Signature(
+        "drained",
+        "Slurm has it as IDLE+DRAIN, so nothing was launched there: ringup: gpu-ecc: GPU 1 has failed to remap a row.",
+        "Slurm starts no job on the node. A reason that begins with `ringup:` is from [its own checks](draining.md).",
+        "Mend what the reason names, and run `scontrol update nodename=NODE state=resume`.",
+        (),
+        severity="warning",
+    ),
+    Signature(
+        "slurm",
+        "Its slurmd does not run.",
+        "A daemon of [Slurm](slurm.md) does not run or answer, or Slurm does not take the test's job. `site` also"
+        " refuses under this id what would overwrite or break a Slurm.",
+        "`journalctl -u slurmd` on the node and `journalctl -u slurmctld` on the controller tell why. Where a job needs"
+        " an account or a partition, set `ringup_slurm_job_options`.",
+        (),
+    ),
+    Signature(
+        "slurm-conf",
+        "Its slurm.conf differs from that of node1, node3, in nodename.",
+        "Slurm needs the same file on all nodes. Comments and spaces do not count.",
+        "Put one file on all nodes, and restart slurmctld and every slurmd.",
+        (),
+        severity="warning",
+    ),
+    Signature(
+        "slurm-gres",
+        "Slurm has 8 GPUs there, but the node has 7.",
+        "Jobs are granted a GPU that is not there. If Slurm has fewer than the node, that is a warning.",
+        "See whether a GPU has gone. If not, correct `Gres=` in slurm.conf, and gres.conf.",
+        (),
+    ),
+    Signature(
+        "shared-folder",
+        "/data/shared is not mounted.",
+        "A node cannot use [the shared folder](shared-folder.md), or `site` refuses it.",
+        "See `journalctl -u ringup-shared-folder` on a worker, and `exportfs -v` on the head.",
+        (),
+    ),
+)
+SIGNATURES = (RANK_STUCK, LINK_DROPPED, *OF_THE_RAILS, *OF_HEALTH, *OF_ACCEPTANCE, *OF_SERVICES)
