@@ -44,7 +44,8 @@ def _look_as(request: _UserRequest) -> NodeLook:
 def _owners() -> dict[int, int]:
     """The uid and gid of each who may have a job. Whether a Python is a rank shows only to its own user."""
     table = processes.processes()
-    roots = {one["root"] for one in processes.parts(table, "")}
+    # The root of a step of Slurm's is its slurmstepd.
+    roots = {pid for one in processes.parts(table, "") for pid in (one["root"], *one["ranks"])}
     return {0: 0, **{one.uid: one.gid for one in table.values() if one.pid in roots or "python" in one.words[0]}}
 
 

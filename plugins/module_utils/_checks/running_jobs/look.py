@@ -112,6 +112,7 @@ def _addresses(names: Sequence[str]) -> dict[str, str]:
 def look(request: LookRequest) -> NodeLook:
     start, hostname, table = time.monotonic(), socket.gethostname().partition(".")[0], processes.processes()
     parts = [one for one in processes.parts(table, hostname) if request.roots is None or one["root"] in request.roots]
+    parts = [one for one in parts if request.slurm_job in (None, one["slurm_job"])]
     ranks_of = [[_Rank(one) for one in rank_processes(part, table)] for part in parts]
     ranks = [rank for own in ranks_of for rank in own]
     if not parts:

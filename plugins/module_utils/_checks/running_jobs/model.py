@@ -90,6 +90,8 @@ class LookRequest:
     roots: list[int] | None = None
     # The members that do not answer, by their host names or their names in the inventory.
     silent: list[str] = field(default_factory=list)
+    # Only the parts of this job of Slurm's.
+    slurm_job: str | None = None
 
 
 @dataclass(frozen=True)

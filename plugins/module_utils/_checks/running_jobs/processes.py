@@ -10,6 +10,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from ..._base import process_tree
+from . import slurm_steps
+from .slurm_steps import SlurmStep
 
 _LAUNCHERS = ("mpirun", "mpiexec", "orterun", "prterun")
 _DAEMONS = ("orted", "prted")
@@ -19,6 +21,8 @@ _STARTS_DAEMON = re.compile(r"\b(?:orte|prte)d\b")
 # What starts PyTorch's ranks on one node, without MPI.
 _AGENT = re.compile(r"\b(torchrun|torch\.distributed\.(?:run|launch)|deepspeed|accelerate)\b")
 _FRAMEWORK = re.compile(rb"/(?:libtorch|libtensorflow|jaxlib/|libmpi\.|libnccl\.)")
+# The launcher of a part that is a batch script, or the shell of an interactive job, with no ranks of srun.
+JOB_SCRIPT = "job script"
 _LOOPBACK = re.compile(r"localhost|127\.[\d.]+|::1")
 
 
@@ -35,6 +39,8 @@ class Process(NamedTuple):
     master: tuple[str, str] | None = None
     rank: str | None = None
     gid: int = 0
+    # As its variables say.
+    slurm_step: SlurmStep | None = None
 
 
 def user_name(uid: int) -> str:
@@ -70,6 +76,7 @@ def processes() -> dict[int, Process]:
             master=(variables["MASTER_ADDR"], variables["MASTER_PORT"]) if is_rank else None,
             rank=variables.get("RANK"),
             gid=int(status[2]),
+            slurm_step=slurm_steps.from_variables(variables),
         )
     return found
 
@@ -136,8 +143,8 @@ def _without_mpi(table: Mapping[int, Process], ranks: Sequence[Process], host: s
         }
 
 
-def parts(table: Mapping[int, Process], host: str) -> Iterator[dict[str, Any]]:
-    """This node's part of each job: a launcher or a daemon with its ranks, or what is left of a job without either."""
+def _launched(table: Mapping[int, Process], host: str) -> Iterator[dict[str, Any]]:
+    """A launcher or a daemon with its ranks, or what is left of a job without either."""
     children: dict[int, list[Process]] = {}
     for process in table.values():
         children.setdefault(process.parent, []).append(process)
@@ -163,3 +170,46 @@ def parts(table: Mapping[int, Process], host: str) -> Iterator[dict[str, Any]]:
         part = {**_part(left[0], [], False, host), "id": job, "launcher": "ringup", "uri": None}
         yield {**part, "command": _shown(left[0].words), "pids": [one.pid for one in left]}
     yield from _without_mpi(table, [one for one in table.values() if one.master and one.pid not in seen], host)
+
+
+def _tasks(table: Mapping[int, Process]) -> dict[tuple[int, SlurmStep], list[Process]]:
+    """By the pid of their slurmstepd, and their step."""
+    titles = {one.pid: step for one in table.values() if (step := slurm_steps.from_title(one.words))}
+    found: dict[tuple[int, SlurmStep], list[Process]] = {}
+    for one in table.values():
+        # hidepid hides a slurmstepd, which is root's. It also hides init, whose children are orphans.
+        step = titles.get(one.parent) if one.parent in table or one.parent <= 1 else one.slurm_step
+        if step and one.pid not in titles:
+            found.setdefault((one.parent, step), []).append(one)
+    return found
+
+
+def _step_part(daemon: int, step: SlurmStep, tasks: Sequence[Process], pids: list[int]) -> dict[str, Any]:
+    return {
+        **_part(tasks[0], tasks, False, ""),
+        "id": f"{step.job}.{step.step or 'batch'}",
+        "uri": None,
+        "launcher": "srun" if step.is_of_srun else JOB_SCRIPT,
+        "root": daemon,
+        "command": _shown(tasks[0].words),
+        "pids": pids,
+        "slurm_job": step.job,
+    }
+
+
+def parts(table: Mapping[int, Process], host: str) -> Iterator[dict[str, Any]]:
+    """This node's part of each job. A step of Slurm's is one too, unless it only holds a launcher or its daemon."""
+    launched, parent_of = list(_launched(table, host)), {one.pid: one.parent for one in table.values()}
+    taken, job_of, steps = {pid for part in launched for pid in part["pids"]}, {}, []
+    for (daemon, step), tasks in _tasks(table).items():
+        pids = process_tree.descendants([daemon], parent_of)
+        job_of.update(dict.fromkeys(pids, step.job))
+        only_launches = taken.intersection(pids) or any(table[pid].name == "srun" for pid in pids)
+        only_asks = slurm_steps.OWN_STEP in tasks[0].words or os.getpid() in pids
+        if not (only_launches or only_asks or step.step == "extern"):
+            steps.append(_step_part(daemon, step, tasks, pids))
+    for part in launched:
+        # Under salloc, the launcher has no slurmstepd above it.
+        named = table[part["root"]].slurm_step
+        yield {**part, "slurm_job": job_of.get(part["root"], named.job if named else None)}
+    yield from steps

@@ -7,10 +7,12 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from ..._base import process_tree
-from .processes import Process, has_framework
+from .processes import JOB_SCRIPT, Process, has_framework
 
 # The variables that hold a rank's number and the job's size. The first pair that is set counts.
 _PLACES = (("RANK", "WORLD_SIZE"), ("OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_SIZE"))
+# Only for srun's own tasks. Any other process has merely inherited them.
+_OF_A_TASK = ("SLURM_PROCID", "SLURM_NTASKS")
 # torchrun sets it for its workers alone.
 _OF_A_WORKER = "TORCHELASTIC_RESTART_COUNT"
 
@@ -24,11 +26,11 @@ class RankProcess(NamedTuple):
     started: float
 
 
-def _place(variables: Mapping[str, str]) -> tuple[int | None, int | None]:
-    for rank, size in _PLACES:
+def _place(variables: Mapping[str, str], launcher: str) -> tuple[int | None, int | None]:
+    for rank, size in (*_PLACES, _OF_A_TASK) if launcher == "srun" else _PLACES:
         if variables.get(rank, "").isdecimal() and variables.get(size, "").isdecimal():
             return int(variables[rank]), int(variables[size])
-    return None, None
+    return (0, 1) if launcher == JOB_SCRIPT else (None, None)
 
 
 def _is_python(process: Process) -> bool:
@@ -58,4 +60,4 @@ def rank_processes(part: Mapping[str, Any], table: Mapping[int, Process]) -> Ite
         # A process that renames itself overwrites its variables.
         variables = {**process_tree.variables(worker), **process_tree.variables(pid)}
         children = process_tree.descendants([pid], parent_of)
-        yield RankProcess(pid, *_place(variables), variables, children, table[pid].started)
+        yield RankProcess(pid, *_place(variables, part["launcher"]), variables, children, table[pid].started)

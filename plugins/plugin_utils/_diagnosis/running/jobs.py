@@ -16,6 +16,8 @@ class Job(NamedTuple):
     command: list[str]
     # What its daemons call their mpirun, or its ranks their master.
     uri: str | None
+    # The number of the Slurm job that it runs in.
+    slurm_job: str | None = None
 
 
 def job_ids(states: Mapping[str, Any]) -> dict[tuple[str, int], str]:
@@ -43,5 +45,6 @@ def jobs_in(states: Mapping[str, Any]) -> list[Job]:
         parts = sorted((part for _, part in group), key=lambda part: not part["is_launched_here"])
         command: list[str] = next((part["command"] for part in parts if part["command"]), [])
         uri = next((part["uri"] for part in parts if part["uri"]), None)
-        jobs.append(Job(job, user, parts[0]["launcher"], parts[0]["started"], nodes, command, uri))
+        slurm_job = next(filter(None, (part.get("slurm_job") for part in parts)), None)
+        jobs.append(Job(job, user, parts[0]["launcher"], parts[0]["started"], nodes, command, uri, slurm_job))
     return sorted(jobs, key=lambda one: one.started)

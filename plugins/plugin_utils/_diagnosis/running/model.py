@@ -47,6 +47,12 @@ class JobLook:
     # The other ranks have ended with a timeout.
     has_timed_out: bool = False
     nccl: NcclLook = field(default_factory=NcclLook)
+    slurm_job: str | None = None
+
+    @property
+    def name(self) -> str:
+        """As `ringup ps` lists it."""
+        return self.slurm_job or self.id
 
     def that(self, *doings: Doing) -> list[Rank]:
         return [rank for rank in self.ranks if rank.doing in doings]
@@ -58,6 +64,7 @@ class State(str, Enum):
     SLOW = "slow"
     STILL = "standing still"
     SUSPENDED = "suspended"
+    PENDING = "pending"
     UNKNOWN = "unknown"
     FAILED = "failed"
     SUCCEEDED = "succeeded"
@@ -82,11 +89,13 @@ def job_looks(nodes: Mapping[str, NodeLook], silent: Sequence[str]) -> list[JobL
     ids = job_ids({host: {"parts": [one.part for one in node.parts]} for host, node in nodes.items()})
     ranks: dict[str, list[Rank]] = {job: [] for job in ids.values()}
     peers: dict[str, set[str]] = {job: set() for job in ids.values()}
+    slurm_jobs: dict[str, str | None] = {}
     for host, node in nodes.items():
         for one in node.parts:
             job = ids[host, one.part["root"]]
             ranks[job] += _ranks(host, node, one.ranks)
             peers[job].update(one.connected_to)
+            slurm_jobs[job] = slurm_jobs.get(job) or one.part.get("slurm_job")
     looks = []
     for job, own in ranks.items():
         own.sort(key=lambda rank: rank.look.rank or 0)
@@ -95,5 +104,5 @@ def job_looks(nodes: Mapping[str, NodeLook], silent: Sequence[str]) -> list[JobL
         is_countable = None not in numbers and size <= 2**20
         missing = [number for number in range(size) if number not in numbers] if is_countable else []
         frozen = [host for host in silent if missing and host in peers[job]]
-        looks.append(JobLook(job, own, missing, frozen))
+        looks.append(JobLook(job, own, missing, frozen, slurm_job=slurm_jobs[job]))
     return looks

@@ -27,7 +27,7 @@ _TO_GET_STACKS = {
 
 
 def _still(job: JobLook, kind: str, hosts: list[str], ranks: list[int], evidence: str, fix: str) -> Verdict:
-    seen = "" if job.has_timed_out else f"Job {job.id} made no progress between two looks, {SECONDS} s apart. "
+    seen = "" if job.has_timed_out else f"Job {job.name} made no progress between two looks, {SECONDS} s apart. "
     return Verdict(State.STILL, "", [RankFinding(kind, "error", hosts, f"{evidence}.", f"{seen}{fix}", ranks)])
 
 
