@@ -54,6 +54,7 @@ def slots_in(hostfile: str, hostnames: Collection[str]) -> dict[str, int]:
 class Cluster(NamedTuple):
     nodes: list[Node]
     users: list[str]
+    has_our_slurm: bool = False
 
     def find(self, name: str) -> Node | None:
         by_hostname = (node for node in self.nodes if node.hostname == name)
@@ -80,9 +81,12 @@ class Cluster(NamedTuple):
             chosen.append(node)
         return list(dict.fromkeys(chosen)) or [node for node in self.nodes if node.slots]
 
+    def is_job_user(self) -> bool:
+        return own_account().pw_name in self.users
+
     def require_job_user(self) -> None:
         user = own_account().pw_name
-        if user not in self.users:
+        if not self.is_job_user():
             raise NodeError(f"{user} is no job user. Add it to ringup_users, and run ringup.cluster.site.")
 
 
@@ -102,4 +106,4 @@ def load() -> Cluster:
         )
         for one in roster["members"]
     ]
-    return Cluster(nodes, roster["users"])
+    return Cluster(nodes, roster["users"], bool(roster.get("stack", {}).get("slurm")))

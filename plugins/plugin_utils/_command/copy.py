@@ -11,7 +11,10 @@ from .terminal import say
 
 
 def copy(members: Cluster, given: argparse.Namespace) -> int:
-    others = [node.hostname for node in members.named(given.nodes) if node != members.here()]
+    return copy_with([node.hostname for node in members.named(given.nodes) if node != members.here()], given)
+
+
+def copy_with(others: list[str], given: argparse.Namespace) -> int:
     copied = push(given.paths, others, replace_all=given.replace) if given.verb == "push" else pull(given.paths, others)
     for line in (*copied.lines, *copied.conflicts, *copied.failures):
         say(line)

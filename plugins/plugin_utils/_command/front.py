@@ -23,6 +23,13 @@ def _dispatch(given: argparse.Namespace, env: dict[str, str]) -> int:
         from .run.launch import run
 
         return run(members, arguments.order_of(given), env)
+    from .slurm.presence import has_slurm
+
+    if has_slurm(members, env):
+        from .slurm import verbs
+
+        if (status := verbs.carry_out(members, given, env)) is not None:
+            return status
     members.require_job_user()
     if given.verb == "ps":
         from .watch.ps import ps

@@ -63,6 +63,12 @@ def launched_here() -> list[dict[str, Any]]:
     return sorted(filter(None, found), key=lambda one: one["started"])
 
 
+def of_slurm_job(number: str) -> dict[str, Any]:
+    """Its latest, from any node that shares this home. Empty if there is none."""
+    found = (read(os.path.basename(folder)) for folder in glob.glob(f"{glob.escape(folder_of(''))}*"))
+    return max((one for one in found if one.get("slurm_job") == number), key=lambda one: one["started"], default={})
+
+
 def prune() -> None:
     size = 0
     # By their ends, so that a job of many days outlasts the short ones beside it.
@@ -77,9 +83,11 @@ def prune() -> None:
 class Record:
     """Only its user may read it, since a job's output and arguments may hold secrets."""
 
-    def __init__(self, job: str, command: list[str], nodes: list[str]) -> None:
+    def __init__(self, job: str, command: list[str], nodes: list[str], slurm_job: str | None = None) -> None:
         self._folder = folder_of(job)
         self._state = {"id": job, "command": command, "folder": os.getcwd(), "nodes": nodes, "started": time.time()}
+        if slurm_job:
+            self._state["slurm_job"] = slurm_job
         files.make_folders(self._folder, 0o700)
         self.output: BinaryIO = open(f"{self._folder}/output", "ab")  # noqa: SIM115
         # Some network file systems have no locks.

@@ -8,7 +8,7 @@ import shlex
 import threading
 import time
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 from ...module_utils._base import paths
 from ...module_utils._base.commands import NOT_FOUND, Outcome, run
@@ -35,20 +35,50 @@ class Answers(NamedTuple):
     failed: dict[str, str]
 
 
-def _reason(outcome: Outcome) -> str:
-    said = "".join(outcome.stderr.strip().splitlines()[-1:])
-    if outcome.timed_out:
-        return "it does not answer"
-    if outcome.status == NOT_FOUND:
-        return "ringup is not installed there; run ringup.cluster.site"
-    if outcome.status == _SSH_FAILED:
-        return f"no login is possible ({said.removeprefix('ssh: ')})"
-    return said or f"its ringup ended with status {outcome.status}"
+class Route(Protocol):
+    """A way to run a command on another node."""
+
+    def shell(self, host: str) -> list[str]:
+        """The words before the host's name and the command, as rsync's remote shell."""
+
+    def reason(self, outcome: Outcome) -> str:
+        """Why there is no answer."""
+
+    def is_silent(self, host: str, reason: str) -> bool:
+        """Whether that speaks against the node itself."""
 
 
-def is_silence(reason: str) -> bool:
-    """Whether nothing came back. A node that refuses a login is alive."""
-    return bool(re.search(r"(?i)does not answer|timed out|no route to host", reason))
+class _Logins:
+    def shell(self, host: str) -> list[str]:
+        return [*SSH, "--"]
+
+    def reason(self, outcome: Outcome) -> str:
+        said = "".join(outcome.stderr.strip().splitlines()[-1:])
+        if outcome.timed_out:
+            return "it does not answer"
+        if outcome.status == NOT_FOUND:
+            return "ringup is not installed there; run ringup.cluster.site"
+        if outcome.status == _SSH_FAILED:
+            return f"no login is possible ({said.removeprefix('ssh: ')})"
+        return said or f"its ringup ended with status {outcome.status}"
+
+    def is_silent(self, host: str, reason: str) -> bool:
+        """A node that refuses a login is alive."""
+        return bool(re.search(r"(?i)does not answer|timed out|no route to host", reason))
+
+
+_LOGINS = _Logins()
+_route: Route = _LOGINS
+
+
+def route() -> Route:
+    return _route
+
+
+def use(chosen: Route) -> None:
+    """In place of SSH, for the rest of this call of `ringup`, which concerns one job."""
+    global _route
+    _route = chosen
 
 
 def ask(question: str, arguments: Mapping[str, Mapping[str, Any]], patience: float | None = None) -> Answers:
@@ -68,7 +98,7 @@ def ask(question: str, arguments: Mapping[str, Mapping[str, Any]], patience: flo
         nonlocal last_answer
         argv = [paths.COMMAND, "_answer", question]
         if host.lower() != own_hostname().lower():
-            argv = [*SSH, "--", host, shlex.join(argv)]
+            argv = [*_route.shell(host), host, shlex.join(argv)]
         try:
             outcomes[host] = run(argv, _LONGEST, json.dumps(arguments[host]), until=is_overdue, in_memory=True)
         except OSError as error:
@@ -89,5 +119,5 @@ def ask(question: str, arguments: Mapping[str, Mapping[str, Any]], patience: flo
         if mark and outcomes[host].ok:
             answers.told[host] = json.JSONDecoder().raw_decode(text)[0]
         else:
-            answers.failed[host] = _reason(outcomes[host])
+            answers.failed[host] = _route.reason(outcomes[host])
     return answers

@@ -50,7 +50,7 @@ def _start(transfer: Transfer, errors: IO[bytes]) -> subprocess.Popen[bytes]:
         names.seek(0)
         # In our own process group, so that Ctrl-C reaches it and its ssh.
         return subprocess.Popen(
-            ["rsync", *_OPTIONS, f"--rsh={shlex.join(remote.SSH)}", there, "--", *ends],
+            ["rsync", *_OPTIONS, f"--rsh={shlex.join(remote.route().shell(transfer.host))}", there, "--", *ends],
             stdin=names,
             stdout=subprocess.DEVNULL,
             stderr=errors,

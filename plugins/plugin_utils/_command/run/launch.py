@@ -12,9 +12,9 @@ from collections.abc import Mapping
 from ....module_utils._base import files, paths
 from ....module_utils._base.commands import SYSTEM_PATH
 from ....module_utils._base.errors import NodeError
-from .. import records
+from .. import records, remote
 from ..arguments import Order
-from ..cluster import Cluster, Node, own_account
+from ..cluster import Cluster, Node
 from ..terminal import finding_lines
 from . import detach, ending, launchers, preparation, variables
 from .output import Output
@@ -33,11 +33,17 @@ class _Launch:
     def __init__(self, members: Cluster, order: Order, env: Mapping[str, str], placement: Placement) -> None:
         self.order, self.placement, self.here = order, placement, members.here()
         self.job, self.output = records.new_id(), Output(order.per_node)
-        self.may_log_in = own_account().pw_name in members.users
+        self.grant = placement.grant
+        # Slurm clears its nodes itself, and decides which are fit.
+        self.may_log_in = members.is_job_user() and not self.grant
         folders = files.read_state(paths.LAUNCHER_STATE, paths.LAUNCHER_FORMAT).get("folders", [])
         self.env = variables.travelling(env, self.here, folders)
         # An active conda environment may hold another mpirun.
         self.mpirun_env = {**env, "PATH": ":".join([*folders, SYSTEM_PATH, *_scheduler_folders(env)])}
+        if self.grant:
+            self.env.update(self.grant.for_ranks(env))
+            self.mpirun_env = self.grant.for_mpirun(self.mpirun_env)
+            remote.use(self.grant.steps)
         self.has_visible_devices = "CUDA_VISIBLE_DEVICES" in env and not in_scheduler(env)
         self.release = detach.fork(self.job) if order.detach else None
         self.ranks = Ranks(members, self.output, order.per_node)
@@ -54,8 +60,9 @@ class _Launch:
         return str(self.placement.slots.get(node.hostname) or ("gpu" if node.gpus else 1))
 
     def _keep_record(self, hosts: list[str]) -> None:
+        slurm_job = self.grant.job.number if self.grant else None
         try:
-            self.output.record = records.Record(self.job, self.order.command, hosts)
+            self.output.record = records.Record(self.job, self.order.command, hosts, slurm_job)
         except OSError as error:
             fault = f"{self.here.hostname}: {records.folder_of(self.job)} cannot be written: {error.strerror}."
             if self.order.detach:
@@ -79,6 +86,8 @@ class _Launch:
         world = variables.World(self.job, list(slots), ranks.joined[0].seat.node.address, port)
         for rank in ranks.joined:
             own = variables.place_of(rank.seat, world, self._workers(rank.seat.node) if self.order.per_node else None)
+            if self.grant:
+                own.update(variables.as_slurms_task(rank.seat))
             ranks.send(rank, "start", command=self.order.command, folder=os.getcwd(), env=self.env, place=own)
         if self.release is not None:
             detach.release(self.release)
@@ -91,7 +100,7 @@ class _Launch:
             from .explanation import Explanation
 
             explanation = Explanation(end, self.ranks, self.output, self.order.per_node)
-            if self.may_log_in:
+            if self.may_log_in or self.grant:
                 explanation.look_at_late_ranks(self.job)
             ending.stop(self.ranks, is_success=False)
             has_stopped = True
@@ -112,6 +121,8 @@ class _Launch:
             self._begin()
             has_run = True
             end = ending.Watch(ranks, self.output, self.order.per_node).until_the_end()
+            if end.status and self.grant and (words := self.grant.ended_by_slurm()):
+                end = ending.End(128 + signal.SIGTERM, words)
             if end.needs_explaining:
                 findings, lines = self._stop_and_explain(end)
             else:

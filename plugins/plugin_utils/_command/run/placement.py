@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from ....module_utils._base import files, paths
 from ....module_utils._base.errors import NodeError
 from ..arguments import Order
 from ..cluster import Cluster, own_hostname
+
+if TYPE_CHECKING:
+    from ..slurm.grant import Grant
 
 # Slurm, Grid Engine, PBS, LSF and Flux, as in the wrapper of mpirun.
 _SCHEDULERS = ("SLURM_JOB_ID", "SGE_TASK_ID", "PE_HOSTFILE", "PBS_JOBID", "LSB_JOBID", "FLUX_JOB_ID")
@@ -21,6 +24,8 @@ class Placement(NamedTuple):
     flags: list[str]
     # The words between mpirun's flags and the supervisor.
     wrapper: tuple[str, ...] = ()
+    # Inside a job of Slurm's.
+    grant: Grant | None = None
 
 
 def in_scheduler(env: Mapping[str, str]) -> bool:
@@ -49,12 +54,33 @@ def granted_by_grid_engine(pe_hostfile: str) -> dict[str, int]:
     return slots
 
 
-def _by_scheduler(order: Order, env: Mapping[str, str]) -> Placement:
+def _by_slurm(members: Cluster, order: Order, env: Mapping[str, str]) -> Placement:
+    from ..slurm.grant import Grant
+
+    grant = Grant(members, order, env)
+    if (order.ranks or 0) > (granted := sum(grant.slots.values())):
+        raise NodeError(f"Job {grant.job.id} has room for {granted} ranks. Lower -n, or ask Slurm for more --ntasks.")
+    slots = _first(order.ranks, grant.slots)
+    flags = ["--map-by", "ppr:1:node"] if order.per_node else ["--map-by", "slot", "-np", str(sum(slots.values()))]
+    return Placement(slots, flags, grant=grant)
+
+
+def _refuse_outside_a_job(members: Cluster, order: Order, env: Mapping[str, str]) -> None:
+    from ..slurm import grant, presence
+
+    if presence.has_slurm(members, env):
+        raise grant.submit_instead(members, order)
+    members.require_job_user()
+
+
+def _by_scheduler(members: Cluster, order: Order, env: Mapping[str, str]) -> Placement:
     for flag, is_given in (("--nodes", order.nodes), ("--detach", order.detach)):
         if is_given:
             raise NodeError(f"Inside its job, the scheduler decides where and how long ranks run. Leave out {flag}.")
     if order.per_node and order.ranks:
         raise NodeError("Inside a scheduler's job, --per-node takes all that was granted. Leave out -n.")
+    if "SLURM_JOB_ID" in env:
+        return _by_slurm(members, order, env)
     granted = granted_by_grid_engine(files.peek(env.get("PE_HOSTFILE", "")))
     slots = _first(order.ranks, granted) if granted else {}
     if order.per_node:
@@ -72,8 +98,9 @@ def _by_scheduler(order: Order, env: Mapping[str, str]) -> Placement:
 
 def place(members: Cluster, order: Order, env: Mapping[str, str]) -> Placement:
     if in_scheduler(env):
-        return _by_scheduler(order, env)
-    members.require_job_user()
+        return _by_scheduler(members, order, env)
+    if not members.is_job_user():
+        _refuse_outside_a_job(members, order, env)
     # mpirun gives its own node the first ranks, wherever that stands in the list.
     nodes = sorted(members.named(order.nodes), key=lambda node: node.hostname.lower() != own_hostname().lower())
     slots = _first(order.ranks, {node.hostname: node.slots for node in nodes})

@@ -19,7 +19,10 @@ _OF_ONE_NODE = re.compile(
     # mpirun passes on its own, with each node's values.
     r"|(OMPI|PMIX|PRTE)_\w+"
 )
-_OF_A_SCHEDULERS_NODE = re.compile(r"TMP(DIR)?|QUEUE|PE_HOSTFILE|RINGUP_GPU|(PMI|SLURMD?|SGE|PBS|LSB)_\w+|FLUX_URI")
+_OF_A_SCHEDULERS_NODE = re.compile(
+    r"TMP(DIR)?|QUEUE|PE_HOSTFILE|RINGUP_GPU|(PMI|SLURMD?|SGE|PBS|LSB)_\w+|FLUX_URI"
+    r"|ROCR_VISIBLE_DEVICES|GPU_DEVICE_ORDINAL|ZE_AFFINITY_MASK"
+)
 # They belong to this node if they name its cluster interface, which another may call otherwise.
 _INTERFACES = ("GLOO_SOCKET_IFNAME", "NCCL_SOCKET_IFNAME", "TP_SOCKET_IFNAME")
 
@@ -93,3 +96,9 @@ def place_of(seat: Seat, world: World, workers: str | None) -> dict[str, str]:
         # A torchrun within a script would train apart on each slot. It stops at this value, and quotes it.
         place["?PET_NNODES"] = "torchrun needs ringup run --per-node"
     return {name: str(value) for name, value in place.items()}
+
+
+def as_slurms_task(seat: Seat) -> dict[str, str]:
+    """A rank would inherit those of Open MPI's daemon, which is the one task on its node."""
+    place = {"PROCID": seat.rank, "LOCALID": seat.local_rank, "NTASKS": seat.size, "NPROCS": seat.size}
+    return {f"SLURM_{name}": str(value) for name, value in place.items()}

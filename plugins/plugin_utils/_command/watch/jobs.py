@@ -24,10 +24,15 @@ def tell_of_silent(answers: remote.Answers) -> None:
         say(f"warning: {line}")
 
 
-def latest(states: Mapping[str, Any], running: list[Job]) -> str:
-    """The id of the user's latest job, among those that are recorded and those in `running`."""
-    started = {one.id: one.started for one in running}
+def starts(states: Mapping[str, Any], running: list[Job]) -> dict[str, float]:
+    """Of the user's jobs outside Slurm: those that are recorded, and those in `running`."""
+    started = {one.id: one.started for one in running if not one.slurm_job}
     started.update((one["id"], one["started"]) for state in states.values() for one in state["records"])
+    return started
+
+
+def latest(states: Mapping[str, Any], running: list[Job]) -> str:
+    started = starts(states, running)
     if not started:
         raise NodeError("You have no job. `ringup run COMMAND` starts one.")
     return max(started, key=started.__getitem__)

@@ -24,9 +24,10 @@ PIECE = 2**24
 
 
 def state(with_gpus: bool) -> dict[str, Any]:
+    direct = [one for one in records.launched_here() if "slurm_job" not in one]
     found: dict[str, Any] = {
         "parts": list(processes.parts(processes.processes(), own_hostname())),
-        "records": [{"id": one["id"], "started": one["started"]} for one in records.launched_here()[-1:]],
+        "records": [{"id": one["id"], "started": one["started"]} for one in direct[-1:]],
         "gpus": [],
         "gpu_fault": None,
     }

@@ -13,6 +13,7 @@ from ..._diagnosis.running.model import JobLook, job_looks
 from .. import remote
 
 _PATIENCE, _NCCL_PATIENCE = SECONDS + 4, 5
+_STARTING_A_STEP = 6
 
 
 def _with_nccl(job: JobLook) -> JobLook:
@@ -25,7 +26,7 @@ def _with_nccl(job: JobLook) -> JobLook:
 
 
 def _silent(failed: Mapping[str, str]) -> list[str]:
-    return [host for host, reason in failed.items() if remote.is_silence(reason)]
+    return [host for host, reason in failed.items() if remote.route().is_silent(host, reason)]
 
 
 def still_silent(failed: Mapping[str, str]) -> list[str]:
@@ -47,3 +48,14 @@ def examine(job: str, roots: Mapping[str, list[int]], failed: Mapping[str, str])
     # Only this job's parts were looked at. Their launcher, which names it, may have gone since.
     found = max(job_looks(nodes, silent.result()), key=lambda one: len(one.ranks), default=JobLook(job, []))
     return _with_nccl(dataclasses.replace(found, id=job)), {**failed, **unseen}
+
+
+def examine_slurm_job(number: str, hosts: Sequence[str]) -> tuple[list[JobLook], dict[str, str]]:
+    """Each of its launches that has ranks, since a job may run several at once. And the nodes unseen."""
+    # The look must know them, to see whether the job is connected to them.
+    suspects = _silent(dict.fromkeys(hosts, ""))
+    asked = {host: {"slurm_job": number, "silent": suspects} for host in hosts}
+    answers = remote.ask("look", asked, _PATIENCE + _STARTING_A_STEP)
+    nodes = {host: decode(NodeLook, told) for host, told in answers.told.items()}
+    looks = job_looks(nodes, [host for host in suspects if host in answers.failed])
+    return [_with_nccl(one) for one in looks if one.ranks], answers.failed

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from ....module_utils._base.codec import decode
 from ....module_utils._base.errors import NodeError
@@ -56,6 +56,18 @@ def _show(job: str, verdict: Verdict, ranks: Sequence[Rank]) -> None:
         print(line)
 
 
+def tell(job: str, verdict: Verdict, ranks: Sequence[Rank], unseen: Mapping[str, str], as_json: bool) -> int:
+    """Returns the exit status. `unseen` has the reasons of the nodes that were not looked at."""
+    named = {host for finding in verdict.findings for host in finding.hosts}
+    tell_of_silent(remote.Answers({}, {host: reason for host, reason in unseen.items() if host not in named}))
+    if as_json:
+        stacks = display.as_data(ranks)
+        show_json(job=job, state=verdict.state, remark=verdict.remark, findings=verdict.findings, stacks=stacks)
+    else:
+        _show(job, verdict, ranks)
+    return 1 if errors(verdict.findings) or verdict.state is State.FAILED else 0
+
+
 def why(members: Cluster, job: str | None, as_json: bool) -> int:
     answers = survey(members)
     job = job or _default(members, answers)
@@ -63,17 +75,7 @@ def why(members: Cluster, job: str | None, as_json: bool) -> int:
     for (host, root), its_job in job_ids(answers.told).items():
         if its_job == job:
             roots.setdefault(host, []).append(root)
-    ranks: list[Rank] = []
-    if roots:
-        look, unseen = examine(job, roots, answers.failed)
-        verdict, ranks = judge(look), look.ranks
-        named = {host for finding in verdict.findings for host in finding.hosts}
-        tell_of_silent(remote.Answers({}, {host: reason for host, reason in unseen.items() if host not in named}))
-    else:
-        verdict = _ended(members, job, answers)
-    if as_json:
-        stacks = display.as_data(ranks)
-        show_json(job=job, state=verdict.state, remark=verdict.remark, findings=verdict.findings, stacks=stacks)
-    else:
-        _show(job, verdict, ranks)
-    return 1 if errors(verdict.findings) or verdict.state is State.FAILED else 0
+    if not roots:
+        return tell(job, _ended(members, job, answers), [], {}, as_json)
+    look, unseen = examine(job, roots, answers.failed)
+    return tell(job, judge(look), look.ranks, unseen, as_json)
