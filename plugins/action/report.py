@@ -18,6 +18,7 @@ from ..plugin_utils._run.task import Result
 
 _COLOURS = {"pass": constants.COLOR_OK, "warn": constants.COLOR_CHANGED, "fail": constants.COLOR_ERROR}
 _ROOT_NOTICE = "The job user is root, so root on one node is now root on all. ringup_user names another."
+_SLURM_NOTICE = "With Slurm, root on one node is root on all. No other user has keys for the job sshd."
 
 
 class ActionModule(Action):
@@ -31,7 +32,7 @@ class ActionModule(Action):
         first_run = any(not node.survey.roster_digest for node in seen.nodes.values())
         users = next(iter(seen.plan.nodes.values())).users if seen.plan else []
         if seen.mode.applies and first_run and "root" in users:
-            display.display(f"{_ROOT_NOTICE}\n\n")
+            display.display(f"{_SLURM_NOTICE if seen.settings.slurm else _ROOT_NOTICE}\n\n")
         if checking:
             if seen.mode is Mode.SITE:
                 display.display(pending_changes.summary(self.ringup))

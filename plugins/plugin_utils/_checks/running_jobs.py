@@ -49,7 +49,7 @@ def _findings(seen: Observations, _: Plan, __: Sequence[Finding]) -> Iterator[Fi
             # A job that cannot be judged may hang, but that is no ground to doubt the cluster.
             severity: Severity = "warning" if job.that(Doing.WAITS, Doing.MAY_WAIT) else "info"
             for one in verdict.findings:
-                yield Finding(one.id, severity, [], f"Job {job.id}: {one.evidence}", one.fix)
+                yield Finding(one.id, severity, [], f"Job {job.name}: {one.evidence}", one.fix)
 
 
 # The look comes first, before the doctor's own launches and measurements could be seen or could disturb.

@@ -23,7 +23,7 @@ SOURCES = (
     *(f"module_utils/_checks/rdma/{name}.py" for name in ("model", "reading", "sysfs")),
     *(f"module_utils/_components/health/{name}.py" for name in ("lock", "reasons", "stored")),
     "module_utils/_launch/lost_ranks.py",
-    "module_utils/_schedulers/slurm/control.py",
+    *(f"module_utils/_schedulers/slurm/{name}.py" for name in ("control", "host_lists", "jobs", "past_jobs")),
     "module_utils/_survey/slurm_facts.py",
     *(
         f"plugin_utils/_diagnosis/{name}.py"
