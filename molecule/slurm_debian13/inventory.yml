@@ -4,7 +4,6 @@ cluster:
     ringup_lab_release: "13"
     ringup_slurm: true
     ringup_user: alice
-    ringup_frameworks: [pytorch]
     ringup_example_data: false
     ringup_max_bytes: 1048576
     # Six ranks share two cores.

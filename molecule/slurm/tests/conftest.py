@@ -22,9 +22,7 @@ def site(lab, slurm, cache):
 @pytest.fixture(scope="session")
 def configure(site):
     """`site` for nodes with stand-in GPUs. It leaves the installed PyTorch, which is for CPUs, as it is."""
-    return lambda *arguments, **variables: site(
-        "--skip-tags=packages,smoke", *arguments, ringup_frameworks=[], **variables
-    ).ended()
+    return lambda *arguments, **variables: site("--skip-tags=packages,smoke", *arguments, **variables).ended()
 
 
 @pytest.fixture(scope="session")
@@ -43,3 +41,9 @@ def cluster(lab, configure, tmp_path_factory):
         node.sh("chmod +x /usr/bin/nvidia-smi; ldconfig; ln -sf zero /dev/nvidia0; ln -sf full /dev/nvidia1")
     configure()
     return lab
+
+
+@pytest.fixture
+def empty_queue_afterwards(slurm):
+    yield
+    slurm.cancel_all()

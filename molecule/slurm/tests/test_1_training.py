@@ -4,9 +4,13 @@ import base64
 import hashlib
 import re
 
+import pytest
 from support.jobs import DDP, assert_one_world
 from support.lab import NAMES, ranks_said
 
+pytestmark = pytest.mark.usefixtures("empty_queue_afterwards")
+
+PYTORCH = {"ringup_frameworks": ["pytorch"]}
 TRAIN = """
 import hashlib, os, torch, horovod.torch as hvd
 hvd.init()
@@ -25,12 +29,12 @@ print(f"rank {hvd.rank()} of {hvd.size()} on {os.uname().nodename}: weights {dig
 
 def test_check_mode_on_untouched_hosts(lab, site):
     before = lab.node1.snapshot()
-    assert "start slurmctld" in site("--check", "--diff").ended().output
+    assert "start slurmctld" in site("--check", "--diff", **PYTORCH).ended().output
     assert lab.node1.snapshot() == before
 
 
 def test_site_proves_it_through_its_jobs_and_shows_the_key_nowhere(lab, slurm, site, cache):
-    played = site("--diff", "-vvv").trained()
+    played = site("--diff", "-vvv", **PYTORCH).trained()
     jobs = [(one["UserId"], one["NodeList"], one["JobState"]) for one in slurm.finished()]
     # The three all-reduces, and the one that srun starts.
     assert jobs == [("alice(1500)", "node[1-3]", "COMPLETED")] * 4
@@ -44,7 +48,7 @@ def test_site_proves_it_through_its_jobs_and_shows_the_key_nowhere(lab, slurm, s
 
 
 def test_a_second_run_changes_nothing(site):
-    assert site("--skip-tags=smoke").ended().changed == dict.fromkeys(NAMES, 0)
+    assert site("--skip-tags=smoke", **PYTORCH).ended().changed == dict.fromkeys(NAMES, 0)
 
 
 def test_srun_trains_with_horovod(lab, slurm):
@@ -60,6 +64,13 @@ def test_mpirun_trains_with_a_module_on_the_granted_nodes(slurm):
 
 def test_ringup_run_trains_ddp(slurm):
     assert_one_world(slurm.completed("--nodes=3", f"ringup run python {DDP}", "bob"))
+
+
+def test_srun_trains_ddp_over_each_nodes_own_interface(slurm):
+    place = "RANK=$SLURM_PROCID LOCAL_RANK=$SLURM_LOCALID WORLD_SIZE=$SLURM_NTASKS MASTER_ADDR=node1 MASTER_PORT=29500"
+    assert_one_world(slurm.completed("--nodes=3", f"srun sh -c '{place} python {DDP}'", "bob"))
+    own = slurm.completed("--nodes=3", "GLOO_SOCKET_IFNAME=lo srun printenv GLOO_SOCKET_IFNAME")
+    assert own.split() == ["lo"] * 3
 
 
 def test_jobs_get_the_limits_and_not_their_submitters(lab, slurm):
@@ -87,7 +98,7 @@ def test_an_exclusive_job_is_waited_for_and_never_trampled(lab, slurm):
         assert (played.report["verdict"], played.report["allreduce"]) == ("warn", [])
         assert [kind for kind, _ in played.found("warning")] == ["busy"], played.output
     assert lab.node1.sh("squeue --noheader --format=%i").split() == [job]
-    with lab.running("run_smoke", ringup_frameworks=[]) as run:
+    with lab.running("run_smoke") as run:
         lab.node1.wait_for("squeue --states=pending | grep -q ringup")
         lab.node1.sh(f"scancel {job}")
     run.played.trained(backends=["mpi"])
@@ -99,18 +110,16 @@ def test_ctrl_c_withdraws_the_waiting_job(lab, slurm):
         lab.node1.wait_for("squeue --states=pending | grep -q ringup")
         run.process.send_signal(2)
     lab.node1.wait_for(f'[ "$(squeue --noheader --format=%i)" = {job} ]', 90)
-    slurm.cancel_all()
 
 
 def test_a_busy_node_is_left_alone_and_the_others_are_proven(lab, slurm):
     slurm.reaches(slurm.submit("--nodelist=node1", "sleep 600"), "RUNNING")
-    played = lab.play("run_smoke", ringup_frameworks=[]).ended()
+    played = lab.play("run_smoke").ended()
     assert played.found("warning") == [("busy", ["node1"])], played.output
     assert [one["hosts"] for one in played.report["allreduce"]] == [NAMES[1:]]
-    slurm.cancel_all()
 
 
 def test_an_ordinary_user_without_root_tests_it(lab, slurm):
-    played = lab.play("run_smoke", ringup_user="admin", ringup_frameworks=[], ansible_become_exe="false")
+    played = lab.play("run_smoke", ringup_user="admin", ansible_become_exe="false")
     played.trained(backends=["mpi"])
     assert slurm.finished()[-1]["UserId"].startswith("admin(")

@@ -2,8 +2,11 @@
 
 import collections
 
+import pytest
 from support.jobs import User
 from support.lab import NAMES
+
+pytestmark = pytest.mark.usefixtures("empty_queue_afterwards")
 
 SAY = "sh -c 'echo rank $OMPI_COMM_WORLD_RANK: $(hostname) $CUDA_VISIBLE_DEVICES; sleep 600'"
 
@@ -44,7 +47,6 @@ def test_each_rank_sees_its_own_nodes_gpus(cluster, slurm):
         assert slurm.ranks(job, 2) == [["node2", "0"], ["node3", "1"]]
         cluster.node1.sh(f"scancel {job}")
         slurm.reaches(job, "CANCELLED")
-    slurm.cancel_all()
 
 
 def test_benchmark_and_tune_are_jobs(cluster, slurm):

@@ -24,7 +24,7 @@ def assert_unharmed(slurm, jobs):
 
 
 def refusal(site, *arguments, **variables):
-    played = site("--skip-tags=packages,smoke", *arguments, ringup_frameworks=[], **variables)
+    played = site("--skip-tags=packages,smoke", *arguments, **variables)
     assert played.status, played.output
     return played
 

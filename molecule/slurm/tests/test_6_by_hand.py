@@ -54,7 +54,7 @@ def by_hand(cluster):
 @pytest.fixture(scope="module")
 def play(by_hand):
     """As Ansible's own user, without root."""
-    variables = {"ringup_user": "admin", "ansible_become_exe": "false", "ringup_frameworks": []}
+    variables = {"ringup_user": "admin", "ansible_become_exe": "false"}
     return lambda playbook, **more: by_hand.play(playbook, **variables, **more)
 
 

@@ -28,6 +28,7 @@ from .launches.scaling import training_findings
 from .observations import Observations, derived
 from .rdma import check as rdma
 from .rdma.results import fabric_of, measured_rails
+from .slurm.results import choice
 
 _NO_GPUS = "no node has a GPU"
 _NONE_HERE = "it has no GPU, though its like peers have"
@@ -36,6 +37,7 @@ _IN_USE = "its GPUs are in use"
 _EARLIER = "it failed an earlier stage"
 _TOO_FEW = "too few other nodes were sound"
 _NO_LAUNCH = "an earlier fault left no way to launch there"
+_NOT_GRANTED = "Slurm could start no job there"
 _NO_FRAMEWORK = "the job user has no PyTorch or TensorFlow on all nodes"
 _TELL_A_SKIP = ("busy", "reboot-pending", "drained")
 _LOGS = {"closed": "the kernel's log, with its Xids, is closed", "partial": "a part of the kernel's log is lost"}
@@ -111,6 +113,15 @@ def _why_no_gpus(seen: Observations, plan: Plan, host: str) -> str:
     return "" if state and not hindrance(seen.nodes[host], state) else "its driver is not ready"
 
 
+def _why_no_launch(seen: Observations, plan: Plan, host: str) -> str:
+    return _NOT_GRANTED if plan.proof.slurm and host not in _granted(seen) else _NO_LAUNCH
+
+
+@derived
+def _granted(seen: Observations) -> set[str]:
+    return set(choice(seen).hosts)
+
+
 def _is_done(load: NodeLoad, test: str) -> bool:
     done = {
         BURN: all(len(gpu.burns) > 1 for gpu in load.gpus),
@@ -160,7 +171,7 @@ def _nccl_stage(seen: Observations, plan: Plan, name: str, least: int) -> Stage:
     def why_not(host: str) -> str:
         if host in tried:
             return ""
-        alone = _TOO_FEW if host in search.builds and not next_round else _NO_LAUNCH
+        alone = _TOO_FEW if host in search.builds and not next_round else _why_no_launch(seen, plan, host)
         return _why_no_gpus(seen, plan, host) or (_EARLIER if host in rejected else alone)
 
     if plan.has_gpus and len(due) < least:
@@ -206,7 +217,7 @@ def _launch_stage(seen: Observations, plan: Plan, name: str, trains: bool) -> St
             return _NO_PART
         if lacks_framework:
             return _NO_FRAMEWORK
-        return (_why_no_gpus(seen, plan, host) if trains and plan.has_gpus else "") or _NO_LAUNCH
+        return (_why_no_gpus(seen, plan, host) if trains and plan.has_gpus else "") or _why_no_launch(seen, plan, host)
 
     return _stage(name, found, _gpu_hosts(seen) if trains and plan.has_gpus else seen.members, why_not)
 
@@ -235,7 +246,7 @@ def stages(seen: Observations) -> list[Stage]:
 def skip_findings(seen: Observations, known: Sequence[Finding]) -> Iterator[Finding]:
     """So that nothing skipped can pass. What follows from a known error, busy GPUs or --limit is not told twice."""
     explained = hosts_of(one for one in known if one.severity == "error" or one.id in _TELL_A_SKIP)
-    follows = {_NO_LAUNCH, _EARLIER, _TOO_FEW, _NO_PART} if errors(known) else set()
+    follows = {_NO_LAUNCH, _NOT_GRANTED, _EARLIER, _TOO_FEW, _NO_PART} if errors(known) else set()
     explained |= {host for host in seen.members if seen.plan and host not in seen.plan.nodes}
     names: dict[tuple[str, tuple[str, ...]], list[str]] = {}
     for stage in stages(seen):

@@ -28,8 +28,11 @@ from .roster import Member, Roster, layout
 def _job_users(request: Request, earlier: Roster | None) -> list[str]:
     if request.mode.applies:
         return users.job_users(request.nodes, request.settings)
-    if "user" in request.settings.given:
-        return [request.settings.user]
+    given = request.settings
+    # With our Slurm that user only submits the jobs. One who is Ansible's own may have no root to test the rest with.
+    is_alone = given.through_queue and given.user == request.nodes[0].survey.login_user
+    if "user" in given.given and (is_alone or not slurm_record.is_wanted(request, earlier)):
+        return [given.user]
     return earlier.users[:1] if earlier and earlier.manages_ssh else [request.nodes[0].survey.login_user]
 
 

@@ -16,6 +16,7 @@ FOOTPRINT = Footprint(
             "[Slurm](slurm.md)'s configuration. A file without our first line is never overwritten or deleted",
             [File(path, custom_removal=True) for path in CONFIGURATION],
         ),
+        Group("What tells each task its node's cluster interface", [File(paths.SLURM_TASK_PROLOG)]),
         Group(
             "The limits of Slurm's jobs, and when its daemons start",
             [

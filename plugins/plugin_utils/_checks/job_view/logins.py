@@ -46,7 +46,9 @@ def _names(host: str, view: JobView, plan: Plan, unresolved: list[str]) -> Itera
     fix = "Run site." if managed else "Give each member a line `ADDRESS NAME` at the top of /etc/hosts there."
     # On our clusters only job users are told Gloo's interface, so another user's login says nothing of theirs.
     is_job = view.user in plan.nodes[host].users
-    if own in view.loopback and (is_job if managed else not view.setting("GLOO_SOCKET_IFNAME")):
+    # Our Slurm tells it to each task, which a login does not show.
+    is_told = view.setting("GLOO_SOCKET_IFNAME") or (plan.proof.slurm and plan.proof.slurm.is_ours)
+    if own in view.loopback and (is_job if managed else not is_told):
         evidence = "Its own name resolves to a loopback address, which Gloo would announce to its peers."
         yield warning("hostname-loopback", [host], evidence, fix)
     if others := [name for name in view.loopback if name != own]:

@@ -20,7 +20,8 @@ _ASKS_FOR_TASKS = ("SLURM_NTASKS", "SLURM_NTASKS_PER_NODE", "SLURM_NTASKS_PER_GP
 # They describe the user's tasks. srun would apply them to Open MPI's daemon, which needs all of its node's share.
 _SHAPES_A_STEP = re.compile(
     r"(SLURM|SRUN)_(NPROCS|NTASKS\w*|CPUS_PER_\w+|THREADS_PER_CORE|MEM_PER_\w+|TRES_\w+|GPUS(_PER_\w+)?|(STEP_)?GRES\w*"
-    r"|(CPU|GPU|MEM)_BIND\w*|HINT|DISTRIBUTION|DIST_\w+|EXACT|EXCLUSIVE|EXPORT_ENV|LABELIO|STD\w+MODE|PTY_\w+)"
+    r"|(CPU|GPU|MEM)_BIND\w*|HINT|DISTRIBUTION|DIST_\w+|EXACT|EXCLUSIVE|OVERLAP|EXPORT_ENV|LABELIO|STD\w+MODE"
+    r"|PTY_\w+)"
 )
 # What a rank may want to know of the job, and would otherwise lose by that.
 _TOLD_TO_RANKS = re.compile(r"SLURM_(CPUS_PER_\w+|MEM_PER_\w+)")
@@ -96,11 +97,21 @@ def _all_gpus(counts: Sequence[int]) -> dict[str, str]:
     return {"SLURM_GPUS_PER_NODE": str(counts[0])} if len(set(counts)) == 1 else {"SLURM_GPUS": str(sum(counts))}
 
 
+def _is_uneven(job: SlurmJob) -> bool:
+    """A step must then ask for the total, and one that overlaps another gets only one GPU on most nodes for that."""
+    return len({job.gpu_count(node) for node in job.nodes}) > 1
+
+
 class Grant:
     def __init__(self, members: Cluster, order: Order, env: Mapping[str, str]) -> None:
         refuse_odd_callers(env)
         self.steps = own_steps(members, env)
         self.job = self.steps.job
+        if _is_uneven(self.job) and _tasks_of_step(env):
+            raise NodeError(
+                f"The nodes of job {self.job.id} have different numbers of GPUs, and this shell's step holds them. "
+                "Use sbatch or salloc, or ask for --gpus-per-node."
+            )
         self._ranks = ranks_by_node(self.job, env, order.per_node)
         self.slots = dict(zip(self.steps.nodes, self._ranks))
 
@@ -118,7 +129,7 @@ class Grant:
             "SLURM_CPU_BIND": "none",
             "SLURM_EXPORT_ENV": "ALL",
             # The caller may be a step itself, which holds everything.
-            "SLURM_OVERLAP": "1",
+            **({} if _is_uneven(self.job) else {"SLURM_OVERLAP": "1"}),
             **_DAEMON_HERE_TOO,
             "PATH": f"{env['PATH']}:{os.path.dirname(control.program('srun') or '/usr/bin/srun')}",
         }

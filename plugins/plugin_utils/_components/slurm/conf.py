@@ -54,6 +54,7 @@ def _own_settings(record: Record, head: Member) -> dict[str, str]:
         "MpiDefault": "pmix" if is_modern(record.release) else "none",
         "ProctrackType": "proctrack/cgroup" if record.confines else "proctrack/linuxproc",
         "TaskPlugin": "task/cgroup,task/affinity" if record.confines else "task/none",
+        "TaskProlog": paths.SLURM_TASK_PROLOG,
         # Jobs get these two from slurmd, and not from the shell that submits them.
         "PropagateResourceLimitsExcept": "MEMLOCK,NOFILE",
         # Also after a reboot that Slurm did not order. A drained node stays drained.

@@ -93,8 +93,10 @@ class Slurm(Component[SlurmPlan]):
         if plan is None:
             return []
         controller = Entry(paths.SLURMCTLD_OPTIONS, content=render("slurm", "slurmctld.conf.j2"))
+        prolog = render("slurm", "task_prolog.sh.j2", interface=target.plan.interface)
         return [
-            # First, so that nothing is written if Slurm refuses a setting of the user's.
+            Entry(paths.SLURM_TASK_PROLOG, content=prolog, mode="0755", program=True),
+            # Before the rest, so that none of it is written if Slurm refuses a setting of the user's.
             SharedFile(paths.SLURM_CONF, validate=_VALIDATE),
             Entry(paths.SLURM_GRES, content=conf.gres_conf(plan.devices)),
             Entry(paths.SLURM_CGROUP, content=conf.CGROUP, absent=not plan.confines),
