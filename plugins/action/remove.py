@@ -23,7 +23,7 @@ class ActionModule(Action):
         if step != "look":
             examples = [one["path"] for one in example_files()]
             more = {"examples": examples, "packages": given.remove_packages, "cell": cell_use.all()}
-            result = self.module("remove", {**options, **more})
+            result = self.module("remove", {**options, **more, "may_end_jobs": given.restart})
             for note in result.get("notes", []):
                 self.warn(f"{self.host}: {note}")
             return result

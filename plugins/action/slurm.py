@@ -11,10 +11,10 @@ class ActionModule(Action):
     def act(self) -> Result:
         step, changes = self._task.args["step"], self.ringup.changes(self.host)
         plan = changes.slurm
-        if plan is None or (step != "node" and not plan.is_controller) or (step == "release" and not plan.loses_nodes):
+        if plan is None or (step != "node" and not plan.is_controller):
             return {"skipped": True, "msg": "This step has nothing to do here."}
         options = {"step": step, "mpi_prefix": changes.mpi.launcher["prefix"]}
         if step == "release":
             staying = [member.hostname for member in self.ringup[ROSTER].need().members]
-            options.update(staying=staying, may_end_jobs=self.settings().restart)
+            options.update(staying=staying, partitions=plan.partitions, may_end_jobs=self.settings().restart)
         return self.module("slurm", {**options, "head": None if plan.is_controller else plan.controller})

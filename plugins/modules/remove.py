@@ -33,6 +33,10 @@ options:
     description: Whether the packages go too.
     type: bool
     default: false
+  may_end_jobs:
+    description: Whether V(drain) may cancel Slurm's jobs.
+    type: bool
+    default: false
   cell:
     description: What V(look) has found out about the Grid Engine cell, on any node.
     type: dict
@@ -96,7 +100,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     if given["step"] == "queue":
         gridengine.delete_queue(removal)
     elif given["step"] == "drain":
-        slurm.empty(removal)
+        slurm.empty(removal, given["may_end_jobs"])
     else:
         node.remove_everything(removal)
     return {**done(removal.done), "notes": removal.notes}
@@ -109,6 +113,7 @@ def main() -> None:
             "leaving": {"type": "list", "elements": "str", "default": []},
             "examples": {"type": "list", "elements": "str", "default": []},
             "packages": {"type": "bool", "default": False},
+            "may_end_jobs": {"type": "bool", "default": False},
             "cell": {"type": "dict", "default": {}},
         },
         supports_check_mode=True,

@@ -23,8 +23,13 @@ options:
     type: list
     elements: str
     default: []
+  partitions:
+    description: The partitions that Slurm is to have.
+    type: list
+    elements: str
+    default: []
   may_end_jobs:
-    description: Whether a node may leave although jobs need it.
+    description: Whether a node or a partition may go although jobs need it.
     type: bool
     default: false
   head:
@@ -63,7 +68,7 @@ from ..module_utils._components.slurm import node
 def work(module: AnsibleModule) -> dict[str, Any]:
     given, dry = module.params, module.check_mode
     if given["step"] == "release":
-        return done([] if dry else node.release(given["staying"], given["may_end_jobs"]))
+        return done([] if dry else node.release(given["staying"], given["partitions"], given["may_end_jobs"]))
     if given["step"] == "controller":
         return done(node.start_controller(dry))
     return done(module_files.write(given["mpi_prefix"], dry) + node.start_node(given["head"], dry))
@@ -74,6 +79,7 @@ def main() -> None:
         argument_spec={
             "step": {"type": "str", "choices": ["release", "controller", "node"], "required": True},
             "staying": {"type": "list", "elements": "str", "default": []},
+            "partitions": {"type": "list", "elements": "str", "default": []},
             "may_end_jobs": {"type": "bool", "default": False},
             "head": {"type": "str"},
             "mpi_prefix": {"type": "str"},

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 
 # In these states Slurm starts no job on a node.
-_OUT_OF_SERVICE = ("DOWN", "DRAIN", "FAIL", "INVALID_REG", "NOT_RESPONDING", "MAINTENANCE", "FUTURE")
+_OUT_OF_SERVICE = ("DOWN", "DRAIN", "FAIL", "INVALID_REG", "NOT_RESPONDING", "FUTURE")
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,11 @@ class SlurmNode:
     @property
     def is_allocated(self) -> bool:
         return any(state in ("ALLOCATED", "MIXED") for state in self.states)
+
+    @property
+    def is_reserved(self) -> bool:
+        """Only jobs that name the reservation start there."""
+        return any(state in ("RESERVED", "MAINTENANCE") for state in self.states)
 
 
 @dataclass(frozen=True)

@@ -28,7 +28,7 @@ from .launches.scaling import training_findings
 from .observations import Observations, derived
 from .rdma import check as rdma
 from .rdma.results import fabric_of, measured_rails
-from .slurm.results import choice
+from .slurm.results import choice, only_submits
 
 _NO_GPUS = "no node has a GPU"
 _NONE_HERE = "it has no GPU, though its like peers have"
@@ -219,7 +219,8 @@ def _launch_stage(seen: Observations, plan: Plan, name: str, trains: bool) -> St
             return _NO_FRAMEWORK
         return (_why_no_gpus(seen, plan, host) if trains and plan.has_gpus else "") or _why_no_launch(seen, plan, host)
 
-    return _stage(name, found, _gpu_hosts(seen) if trains and plan.has_gpus else seen.members, why_not)
+    due = _gpu_hosts(seen) if trains and plan.has_gpus else seen.members
+    return _stage(name, found, [host for host in due if not only_submits(seen, host)], why_not)
 
 
 @derived

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from enum import Enum
 from typing import ClassVar, Generic, TypeVar
 
@@ -51,8 +51,6 @@ class Cluster(Draft):
     stack: Stack
     # The members that enter the hostfile only after the proof.
     joining: list[str]
-    # The host names that the earlier roster had, and this one has not.
-    left: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

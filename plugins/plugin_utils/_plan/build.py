@@ -197,7 +197,6 @@ def make_plan(request: Request) -> Plan:
         joining=joining,
     )
     if stack:
-        left = {one.hostname for one in earlier.members} - {one.hostname for one in members} if earlier else set()
-        return _with_changes(plan, Cluster(request, network, job_users, now, stack, joining, sorted(left)))
+        return _with_changes(plan, Cluster(request, network, job_users, now, stack, joining))
     faults = list(hostfile.faults(nodes, earlier)) if earlier and proof.managed else []
     return replace(plan, stack=earlier.stack if earlier else {}, hostfile_faults=faults)

@@ -21,6 +21,7 @@ RESERVED = {
     "PartitionName": "ringup_slurm_partitions adds partitions",
     "AuthType": _MUNGE,
     "CredType": _MUNGE,
+    "SelectType": _STATE,
     "SlurmUser": _STATE,
     "StateSaveLocation": _STATE,
     "SlurmdSpoolDir": _STATE,
@@ -29,6 +30,8 @@ RESERVED = {
 _REASONS = {keyword.lower(): reason for keyword, reason in RESERVED.items()}
 # In slurm.conf a space starts another setting, # a comment, and a last \ joins the next line.
 _VALUE = r"""[^\s#\\"'\x00-\x1f\x7f]+"""
+_NODE = r"(?:[\w.-]|\[\d+(?:-\d+)?(?:,\d+(?:-\d+)?)*\])+"
+_NODE_LIST = rf"{_NODE}(?:,{_NODE})*"
 _PLAIN = "a value without spaces, quotes, # and \\"
 _TAKEN = r"(?!--(?:nodelist|nodes|ntasks|ntasks-per-node|exclude|job-name|wrap|no-shell|immediate)(?:=|$))"
 
@@ -49,6 +52,13 @@ def _value(keyword: str, given: Any, expected: str) -> str:
         given = ",".join(map(str, given))
     value: str = matching(_VALUE, f"{expected}; {keyword} needs {_PLAIN}")(given)
     return value
+
+
+def _node_list(text: str, expected: str) -> None:
+    """A range that runs backwards would name no node, and a huge one would take all memory."""
+    ranges = re.findall(r"(\d+)-(\d+)", ",".join(re.findall(r"\[(.*?)\]", text)))
+    if not re.fullmatch(_NODE_LIST, text) or any(not 0 <= int(last) - int(first) < 10**5 for first, last in ranges):
+        raise ValueError(f"{expected}; Nodes needs names, as in head,gpu[01-04]")
 
 
 def read_slurm_settings(value: Any) -> dict[str, str | None]:
@@ -77,6 +87,8 @@ def read_partitions(value: Any) -> dict[str, dict[str, str]]:
         partitions[str(name)] = {
             _keyword(keyword, expected): _value(keyword, given, expected) for keyword, given in (settings or {}).items()
         }
+        for nodes in (given for keyword, given in partitions[str(name)].items() if keyword.lower() == "nodes"):
+            _node_list(nodes, expected)
     return partitions
 
 

@@ -10,6 +10,7 @@
     - name: Take the node out of our Slurm's service
       ringup.cluster.remove:
         step: drain
+      any_errors_fatal: true
 
     - name: Delete the queue, if all its nodes leave
       ringup.cluster.remove:

@@ -28,6 +28,10 @@ class State:
     # None if the controller does not know this node, or does not answer it.
     node: SlurmNode | None = None
     fault: str = ""
+    # Without them, the controller was not asked.
+    lacks_commands: bool = False
+    # Slurm calls AMD's GPUs `gpu` too.
+    has_other_gpus: bool = False
     conf: str = ""
     has_slurmd: bool = False
     has_slurmctld: bool = False
@@ -40,6 +44,8 @@ class State:
     munge_fault: str = ""
     partitions: list[Partition] = field(default_factory=list)
     mpi_default: str = ""
+    # Of all of Slurm's nodes, since one that is down cannot tell of itself.
+    out_of_service: list[SlurmNode] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

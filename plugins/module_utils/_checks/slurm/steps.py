@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import os
 import pwd
 from collections.abc import Sequence
 from dataclasses import replace
@@ -15,6 +16,7 @@ from . import conf, munge
 from .model import Keys, KeysRequest, Partition, State, StateRequest
 
 _ORDINARY_UIDS = range(1000, 60000)
+_AMD_GPUS = "/dev/kfd"
 
 
 def _uids(names: Sequence[str], all_accounts: bool) -> dict[str, int]:
@@ -33,12 +35,16 @@ def parse_partitions(text: str) -> list[Partition]:
 
 
 def _with_controller(state: State, with_cluster: bool) -> State:
+    if not control.program("scontrol"):
+        return replace(state, lacks_commands=True)
     try:
         state = replace(state, node=control.own_node())
         if not with_cluster:
             return state
         partitions = parse_partitions(control.ask("sinfo", "--all", "--noheader", "--format=%P|%a"))
-        return replace(state, partitions=partitions, mpi_default=control.settings().get("MpiDefault", ""))
+        out = [node for node in control.nodes() if node.is_out_of_service]
+        mpi_default = control.settings().get("MpiDefault", "")
+        return replace(state, partitions=partitions, mpi_default=mpi_default, out_of_service=out)
     except control.NoAnswerError as fault:
         return replace(state, fault=str(fault))
 
@@ -51,6 +57,7 @@ def _state(given: StateRequest) -> State:
     slurm_user = conf.value(lines, "slurmuser")
     state = State(
         conf=path or "that of its slurmd",
+        has_other_gpus=os.path.exists(_AMD_GPUS),
         has_slurmd=has_slurmd,
         has_slurmctld=presence.runs("slurmctld"),
         keywords={} if "no_conf_hash" in conf.value(lines, "debugflags").lower() else conf.digests(lines),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
 from collections.abc import Collection
 
@@ -35,20 +36,42 @@ def drain(names: Collection[str]) -> None:
     control.ask("scontrol", "update", f"NodeName={','.join(names)}", "State=DRAIN", f"Reason={LEFT}")
 
 
-def release(staying: Collection[str], may_end_jobs: bool) -> list[str]:
-    """On the controller, before its files change. A job may have started on a leaving node since the survey."""
-    if not (presence.is_ours(paths.SLURM_CONF) and presence.runs("slurmctld")):
-        return []
-    leaving = {node.name: node for node in control.nodes() if node.name not in staying}
-    if open_ones := [name for name, node in leaving.items() if "DRAIN" not in node.states]:
+def _configured(keyword: str) -> list[str]:
+    return re.findall(rf"(?m)^{keyword}=(\S+)", files.peek(paths.SLURM_CONF))
+
+
+def _drain_in_service(names: Collection[str]) -> list[str]:
+    open_ones = [node.name for node in control.nodes() if node.name in names and "DRAIN" not in node.states]
+    if open_ones:
         drain(open_ones)
-    if leaving and not may_end_jobs and (needed := sorted(leaving.keys() & set(survey.demand().nodes))):
+    return [f"drain {', '.join(open_ones)}"] if open_ones else []
+
+
+def release(staying: Collection[str], partitions: Collection[str], may_end_jobs: bool) -> list[str]:
+    """On the controller, before its files change. A job may have started on a leaving node since the survey.
+
+    slurm.conf tells what leaves. The roster cannot, since a run that stopped here has already replaced it.
+    """
+    leaving = set(_configured("NodeName")).difference(staying)
+    closing = set(_configured("PartitionName")).difference(partitions)
+    if not (presence.is_ours(paths.SLURM_CONF) and (leaving or closing)):
+        return []
+    try:
+        steps, demand = _drain_in_service(leaving), survey.demand()
+    except control.NoAnswerError as fault:
+        if may_end_jobs:
+            return []
+        names = ", ".join(sorted(leaving | closing))
+        fix = "Start slurmctld, or consent to their loss with ringup_restart"
+        raise NodeError(f"It is not known whether jobs need {names}: {fault}. {fix}", finding="slurm") from None
+    needed = sorted(leaving.intersection(demand.nodes) | closing.intersection(demand.partitions))
+    if needed and not may_end_jobs:
         raise NodeError(
-            f"Jobs still need {', '.join(needed)}, so Slurm is as it was. No new job starts there: let those end",
+            f"Jobs still need {', '.join(needed)}, so Slurm is as it was. Let them end, or consent with ringup_restart",
             finding="busy",
             hosts_at_fault=[],
         )
-    return [f"drain {', '.join(open_ones)}"] if open_ones else []
+    return steps
 
 
 def _make_controllers_files() -> None:

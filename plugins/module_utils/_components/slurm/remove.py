@@ -7,6 +7,7 @@ import time
 
 from ..._base import paths
 from ..._base.commands import run
+from ..._base.errors import NodeError
 from ..._platform import installed_record
 from ..._removal.context import Removal
 from ..._schedulers.slurm import control, presence, survey
@@ -34,16 +35,20 @@ def jobs() -> list[str]:
     return []
 
 
-def empty(removal: Removal) -> None:
-    """Before any node's daemons stop. Jobs are here only with consent, and would outlive their slurmd."""
+def empty(removal: Removal, may_end_jobs: bool) -> None:
+    """Before any node's daemons stop. Jobs would outlive their slurmd, and one may have started since `jobs`."""
     if removal.check_mode or not _is_ours():
         return
     with contextlib.suppress(control.NoAnswerError):
         own = control.own_node()
         if own is None:
             return
-        node.drain([own.name])
-        if own.is_allocated:
+        if "DRAIN" not in own.states:
+            node.drain([own.name])
+        if (control.own_node() or own).is_allocated:
+            if not may_end_jobs:
+                fix = "Let it end, or consent with ringup_restart. site puts the drained nodes back in service."
+                raise NodeError(f"A Slurm job has just started there, so nothing was removed. {fix}", finding="busy")
             control.ask("scancel", f"--nodelist={own.name}")
             removal.done.append("end its Slurm jobs")
         deadline = time.monotonic() + 60

@@ -65,9 +65,9 @@ def cancel(user: pwd.struct_passwd, run_id: str) -> None:
 
 
 def request(order: Order, hostnames: Sequence[str], run_id: str, seconds: int) -> list[str]:
-    counts = {order.gpus.get(hostname, 0) for hostname in hostnames}
-    # Whole nodes come with all their GPUs, but many sites refuse a job that does not ask for any.
-    gpus = [f"--gres=gpu:{min(counts)}"] if len(counts) == 1 and min(counts) else []
+    fewest = min(order.gpus.get(hostname, 0) for hostname in hostnames)
+    # The job holds all GPUs of its nodes, but its steps get only those that it has asked for.
+    gpus = [f"--gres=gpu:{fewest}"] if fewest else []
     return [
         f"--job-name={job_name(run_id)}",
         f"--nodelist={','.join(order.names[hostname] for hostname in hostnames)}",
@@ -82,7 +82,7 @@ def request(order: Order, hostnames: Sequence[str], run_id: str, seconds: int) -
 
 
 def _text(output: IO[bytes]) -> str:
-    return os.pread(output.fileno(), 65536, 0).decode(errors="replace")
+    return os.pread(output.fileno(), os.fstat(output.fileno()).st_size, 0).decode(errors="replace")
 
 
 def refuse_drained(order: Order, hostnames: Sequence[str]) -> None:

@@ -80,10 +80,14 @@ def nodes(names: Iterable[str] = (), seconds: float = SECONDS) -> list[SlurmNode
     return parse_nodes(ask("scontrol", "--all", "show", "nodes", *([wanted] if wanted else []), seconds=seconds))
 
 
+def _short(hostname: str) -> str:
+    return hostname.partition(".")[0].lower()
+
+
 def find(known: Sequence[SlurmNode], hostname: str) -> SlurmNode | None:
     """slurm.conf may call a node otherwise than it calls itself."""
-    short = hostname.partition(".")[0].lower()
-    by_host = (one for one in known if one.hostname.partition(".")[0].lower() == short)
+    short = _short(hostname)
+    by_host = (one for one in known if _short(one.hostname) == short)
     return next(by_host, None) or next((one for one in known if one.name.lower() == short), None)
 
 
@@ -91,16 +95,12 @@ def own_node(seconds: float = SECONDS) -> SlurmNode | None:
     """It asks for one node where it can, since every node of a large cluster asks."""
     hostname = os.uname().nodename
     told = call("scontrol", "--all", "show", "nodes", hostname.partition(".")[0], seconds=seconds)
-    if told.ok and (found := find(parse_nodes(told.stdout), hostname)):
+    found = find(parse_nodes(told.stdout), hostname) if told.ok else None
+    if found and _short(found.hostname) == _short(hostname):
         return found
     if not told.ok and "not found" not in told.stdout + told.stderr:
         raise NoAnswerError(f"`scontrol show nodes` fails: {complaint(told)}", finding="slurm")
     return find(nodes(seconds=seconds), hostname)
-
-
-def hostnames(hostlist: str) -> list[str]:
-    """From a list such as `gpu[1-4],head`, in its order."""
-    return ask("scontrol", "show", "hostnames", hostlist).split() if hostlist else []
 
 
 def settings(seconds: float = SECONDS) -> Mapping[str, str]:

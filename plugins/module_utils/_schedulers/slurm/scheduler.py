@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -9,10 +10,10 @@ from ..._base import hangup
 from ..._base.commands import Outcome, run
 from ..._base.errors import NodeError
 from ..base import Job, slots_by_hostname
-from . import allocation, control, presence
+from . import allocation, host_lists, presence
 from .allocation import Allocation, Order
 
-# The status of a command that SIGKILL ended, as the job's own `timeout` does.
+# The status after the job's own `timeout`, but also after a rank that something else has killed.
 _KILLED = 137
 # The job's own `timeout` should end it first. A node's prolog runs before that starts to count.
 _SRUN_GRACE = 20
@@ -38,10 +39,12 @@ class SlurmScheduler:
     def _step(self, job: Job, granted: Allocation) -> list[str]:
         """srun's arguments. mpirun reads the hosts' slots from a variable, in Slurm's order."""
         slots = {self._order.names[hostname]: count for hostname, count in slots_by_hostname(job.hosts).items()}
-        names = control.hostnames(granted.variables["SLURM_JOB_NODELIST"])
+        names = host_lists.names(granted.variables["SLURM_JOB_NODELIST"])
         variables = {**job.env, "SLURM_TASKS_PER_NODE": ",".join(str(slots[name]) for name in names)}
+        # Where Slurm calls this node otherwise than it calls itself, mpirun's own srun needs it too.
+        variables["SLURM_OVERLAP"] = "1"
         return [
-            *("--nodes=1", "--ntasks=1", f"--nodelist={names[0]}", "--mpi=none", "--cpu-bind=none", "env"),
+            *("--nodes=1", "--ntasks=1", f"--nodelist={names[0]}", "--overlap", "--mpi=none", "--cpu-bind=none", "env"),
             *(f"--unset=SLURM_{name}" for name in _OF_THE_STEP),
             *(f"{name}={value}" for name, value in variables.items()),
             *job.argv,
@@ -53,12 +56,14 @@ class SlurmScheduler:
             self._order, job.user, list(slots_by_hostname(job.hosts)), job.run_id, seconds
         ) as own:
             srun = allocation.as_user(job.user, "srun", self._step(job, own))
+            deadline = time.monotonic() + timeout
             outcome = run(srun, seconds, env=own.variables, until=lambda *_: hangup.has_gone())
+            was_late = outcome.status == _KILLED and time.monotonic() >= deadline
             if not outcome.ok and not own.is_held:
                 allocation.refuse_drained(self._order, list(slots_by_hostname(job.hosts)))
                 fix = "Run it again. `squeue --states=all` shows how the job ended."
                 raise NodeError("Slurm ended the test's job early", finding="busy", fix=fix)
-        return replace(outcome, timed_out=outcome.timed_out or outcome.status == _KILLED)
+        return replace(outcome, timed_out=outcome.timed_out or was_late)
 
     def cancel(self, job: Job) -> None:
         allocation.cancel(job.user, job.run_id)

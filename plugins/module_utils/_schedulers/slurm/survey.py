@@ -12,7 +12,7 @@ from dataclasses import replace
 from ..._base import paths
 from ..._base.files import peek
 from ..._survey.slurm_facts import Demand, Machine, Slurm
-from . import control, presence
+from . import control, host_lists, presence
 
 _CPUS = "/sys/devices/system/cpu"
 _OUR_FILES = (paths.SLURM_CONF, paths.SLURM_GRES, paths.SLURM_CGROUP)
@@ -38,10 +38,10 @@ def _machine(is_container: bool) -> Machine:
 
 def demand() -> Demand:
     rows = [line.split("|") for line in control.ask("squeue", "--all", "--noheader", "-o", "%t|%P|%N|%n|%x").split()]
-    lists = sorted({names for row in rows for names in row[2:] if names and names != "(null)"})
+    lists = {names for row in rows for names in row[2:]}
     waiting = sum(row[0] == "PD" for row in rows)
     return Demand(
-        nodes=sorted(set(control.hostnames(",".join(lists)))),
+        nodes=sorted({name for names in lists for name in host_lists.names(names)}),
         partitions=sorted({name for row in rows for name in row[1].split(",")}),
         running=len(rows) - waiting,
         waiting=waiting,

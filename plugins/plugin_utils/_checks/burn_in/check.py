@@ -29,7 +29,7 @@ def _may_be_loaded(context: Context) -> set[str]:
     spare = {
         host
         for host, state in slurm.states(seen).items()
-        if not state.fault and (state.node is None or state.node.is_out_of_service)
+        if not (state.fault or state.lacks_commands) and (state.node is None or state.node.is_out_of_service)
     }
     granted = set() if seen.unprivileged else set(slurm.choice(seen).hosts) & set(context.fit)
     return able & (spare | granted)

@@ -104,9 +104,8 @@ def _slots(context: Context, workload: Workload, names: list[str]) -> dict[str, 
         slots = {name: count for name in slots if (count := queue.slots.get(plan.nodes[name].hostname))}
     if plan.proof.slurm:
         granted = set(slurm.choice(seen).hosts)
-        slots = {
-            name: slurm.ranks_on_gpus(seen, name, n) if on_gpus else n for name, n in slots.items() if name in granted
-        }
+        ranks = {name: slurm.ranks_on_gpus(seen, name, count) if on_gpus else count for name, count in slots.items()}
+        slots = {name: count for name, count in ranks.items() if count and name in granted}
     if on_gpus and len(slots) > 1 and (unable := context.without_rails().intersection(slots)):
         return {name: slots[name] for name in slots if name not in unable} if seen.doctor else {}
     return slots

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from ....module_utils._checks.launches.steps import SRUN
-from ..._diagnosis.findings import Finding, Severity
+from ..._diagnosis.findings import Finding, Severity, error
 from ..._diagnosis.masking import masked
 from ..._diagnosis.messages import telling_line
 from ..._plan.model import Plan
@@ -21,6 +21,10 @@ def srun_findings(seen: Observations, plan: Plan) -> Iterator[Finding]:
         problem, default = result.problem, cluster_view(seen).mpi_default
         if problem is None:
             continue
+        if problem.kind == "wrong":
+            fix = "Train nothing on this cluster. Test memory, cables and adapters, and the libraries."
+            yield error("wrong-result", problem.hosts, f"Under srun, {problem.detail}.", fix)
+            continue
         if problem.kind == "alone":
             evidence = "srun starts each rank alone, in a world of size 1, so each would train by itself."
         else:
@@ -32,7 +36,6 @@ def srun_findings(seen: Observations, plan: Plan) -> Iterator[Finding]:
             fix = "See that Slurm and Open MPI have the same PMIx on all nodes. On Debian that takes libpmix-dev."
         else:
             fix = "Set MpiDefault=pmix in slurm.conf, if `srun --mpi=list` has it."
-        severity: Severity = "error" if default.startswith("pmi") or problem.kind == "wrong" else "warning"
-        # A rank that waits for another, or is alone, is no evidence against its host.
-        hosts = problem.hosts if problem.kind in ("wrong", "exit") else []
-        yield Finding("srun-pmi", severity, hosts, evidence, f"{fix} {_USE_MPIRUN}")
+        severity: Severity = "error" if default.startswith("pmi") else "warning"
+        # No host is named: when one rank fails, srun kills the others, and so the slowest may never have spoken.
+        yield Finding("srun-pmi", severity, [], evidence, f"{fix} {_USE_MPIRUN}")

@@ -18,14 +18,19 @@ _FEW = 3
 
 
 def _state_requests(context: Context) -> Iterator[StepRequest[StateRequest]]:
-    proof = context.plan.proof
-    for at, host in enumerate(context.hosts if proof.slurm and not context.seen.downloads_skipped else ()):
-        yield StepRequest(host, StateRequest([proof.launch_user], context.seen.doctor, with_cluster=at < _FEW), 90)
+    seen, proof = context.seen, context.plan.proof
+    hosts = context.hosts if proof.slurm and not seen.downloads_skipped else []
+    few = sorted(hosts, key=lambda host: seen.nodes[host].survey.slurm.node is None)[:_FEW]
+    for host in hosts:
+        yield StepRequest(host, StateRequest([proof.launch_user], seen.doctor, with_cluster=host in few), 120)
 
 
 def _key_requests(context: Context) -> Iterator[StepRequest[KeysRequest]]:
-    made = {host: state.credential for host, state in states(context.seen).items() if state.credential}
-    request = KeysRequest(dict(list(made.items())[:_FEW]))
+    """From hosts that the controller answers and from others, since the first hosts may all have one wrong key."""
+    made = {host: state for host, state in states(context.seen).items() if state.credential}
+    refused, let_in = [host for host in made if made[host].fault], [host for host in made if not made[host].fault]
+    chosen = {*refused[:_FEW], *let_in[:_FEW]}
+    request = KeysRequest({host: state.credential for host, state in made.items() if host in chosen})
     return (StepRequest(host, request, 60) for host in context.hosts if host in made)
 
 
@@ -36,7 +41,8 @@ def _findings(seen: Observations, plan: Plan, causes: Sequence[Finding]) -> list
     if not (plan.proof.slurm and plan.proof.slurm.is_ours and plan.members[0] in seen.failures):
         found += service.unanswered(seen, plan, explained)
     found += service.out_of_service(seen, plan, explained)
-    return [*found, *setup.gres_faults(seen, plan), *service.left_out(seen, plan)]
+    found += [*service.down(seen), *setup.gres_faults(seen, plan), *service.left_out(seen, plan)]
+    return [*found, *service.spare_gpus(seen)]
 
 
 CHECK = Check([Part(STATE, Phase.PREPARE, _state_requests), Part(KEYS, Phase.EXERCISE, _key_requests)], _findings)

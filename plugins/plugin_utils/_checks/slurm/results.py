@@ -9,6 +9,7 @@ from ....module_utils._checks.slurm.model import Partition, State
 from ....module_utils._checks.slurm.steps import KEYS, STATE
 from ....module_utils._schedulers.slurm.allocation import Order
 from ....module_utils._survey.slurm_facts import SlurmNode
+from ..._components.gpu.present import gpu_ids
 from ..._diagnosis.findings import by_value
 from ..observations import Observations, derived
 
@@ -22,6 +23,8 @@ class Choice:
     partition: str = ""
     # Jobs hold them, and enough others are idle.
     busy: list[str] = field(default_factory=list)
+    # For a reservation that the user has not named.
+    reserved: list[str] = field(default_factory=list)
     # One job cannot span partitions.
     elsewhere: list[str] = field(default_factory=list)
 
@@ -39,7 +42,15 @@ def slurm_nodes(seen: Observations) -> dict[str, SlurmNode]:
 
 def answered(seen: Observations) -> list[str]:
     """The hosts that can submit a job."""
-    return [host for host, state in states(seen).items() if state.conf and not state.fault]
+    return [host for host, state in states(seen).items() if state.conf and not (state.fault or state.lacks_commands)]
+
+
+def only_submits(seen: Observations, host: str) -> bool:
+    """Whether it is a head that is not meant to run jobs, as a login node or the controller is."""
+    state = states(seen).get(host)
+    if host != seen.members[0] or state is None or host not in answered(seen) or gpu_ids(seen.nodes[host]):
+        return False
+    return not state.node.partitions if state.node else not state.has_slurmd
 
 
 @derived
@@ -82,6 +93,9 @@ def choice(seen: Observations) -> Choice:
         for host, node in slurm_nodes(seen).items()
         if states(seen)[host].has_slurmd and not node.is_out_of_service and host not in seen.failures
     }
+    has_reservation = any(option.startswith("--reservation=") for option in seen.settings.slurm_job_options)
+    reserved = [host for host, node in nodes.items() if node.is_reserved and not has_reservation]
+    nodes = {host: node for host, node in nodes.items() if host not in reserved}
     partition = _largest(seen, nodes)
     inside = [host for host, node in nodes.items() if partition.name in node.partitions]
     idle = [host for host in inside if not nodes[host].is_allocated]
@@ -90,14 +104,22 @@ def choice(seen: Observations) -> Choice:
         hosts=hosts,
         partition="" if partition.is_default or _users_partitions(seen) else partition.name,
         busy=[host for host in inside if host not in hosts],
+        reserved=reserved,
         elsewhere=[host for host in nodes if host not in inside],
     )
 
 
+@derived
+def gpus_of_a_step(seen: Observations) -> int:
+    """Slurm gives a step equally many on each node. 0 where it knows of none."""
+    counts = (slurm_nodes(seen)[host].gpus for host in choice(seen).hosts if gpu_ids(seen.nodes[host]))
+    return min(filter(None, counts), default=0)
+
+
 def ranks_on_gpus(seen: Observations, host: str, gpus: int) -> int:
-    """A job sees only the GPUs that Slurm has on the node, or all where it has none."""
-    node = slurm_nodes(seen).get(host)
-    return min(gpus, node.gpus) if node and node.gpus else gpus
+    """A node whose GPUs Slurm lacks cannot be in a job that asks for the others'."""
+    node, each = slurm_nodes(seen).get(host), gpus_of_a_step(seen)
+    return min(gpus, node.gpus, each) if node and each else gpus
 
 
 def order_for(seen: Observations, hosts: Iterable[str]) -> Order:

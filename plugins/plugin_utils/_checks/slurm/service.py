@@ -5,11 +5,14 @@ from __future__ import annotations
 from collections.abc import Collection, Iterator
 
 from ....module_utils._checks.gpu_state.steps import GPU_STATE
-from ..._diagnosis.findings import Finding, Severity, error, warning
+from ....module_utils._schedulers.slurm.control import find
+from ....module_utils._survey.slurm_facts import SlurmNode
+from ..._components.gpu.present import gpu_ids
+from ..._diagnosis.findings import Finding, error, warning
 from ..._diagnosis.masking import masked
 from ..._plan.model import Plan
 from ..observations import Observations
-from .results import answered, choice, slurm_nodes, states
+from .results import answered, choice, cluster_view, gpus_of_a_step, only_submits, slurm_nodes, states
 from .setup import site_or
 
 
@@ -37,14 +40,32 @@ def _awaits_reboot(seen: Observations, host: str) -> bool:
     return host in seen.of(GPU_STATE) and bool(seen.of(GPU_STATE)[host].reboot_for)
 
 
+def _drained(host: str, node: SlurmNode) -> Finding:
+    reason = f": {masked(node.reason).rstrip('.')}" if node.reason else ""
+    evidence = f"Slurm has it as {'+'.join(node.states)}, so nothing was launched there{reason}."
+    return warning(
+        "drained", [host], evidence, f"Once it is mended: scontrol update nodename={node.name} state=resume."
+    )
+
+
+def down(seen: Observations) -> Iterator[Finding]:
+    """Slurm's reason for the members that Ansible cannot reach."""
+    rosters = (node.survey.roster for node in seen.nodes.values() if node.survey.roster)
+    hostnames = {member["name"]: member["hostname"] for roster in rosters for member in roster["members"]}
+    taken = {node.name for node in slurm_nodes(seen).values()}
+    others = [node for node in cluster_view(seen).out_of_service if node.name not in taken]
+    for host, failure in seen.failures.items():
+        if failure.unreachable and host not in states(seen) and (node := find(others, hostnames.get(host, host))):
+            yield _drained(host, node)
+
+
 def out_of_service(seen: Observations, plan: Plan, explained: Collection[str]) -> Iterator[Finding]:
     for host, node in slurm_nodes(seen).items():
+        if only_submits(seen, host):
+            continue
         is_deliberate = node.is_out_of_service and node.reason not in ("", "Not responding")
         if node.is_out_of_service:
-            reason = f": {masked(node.reason).rstrip('.')}" if node.reason else ""
-            evidence = f"Slurm has it as {'+'.join(node.states)}, so nothing was launched there{reason}."
-            fix = f"Once it is mended: scontrol update nodename={node.name} state=resume."
-            yield warning("drained", [host], evidence, fix)
+            yield _drained(host, node)
         if not (states(seen)[host].has_slurmd or is_deliberate or host in explained or _awaits_reboot(seen, host)):
             fix = "Start it: systemctl start slurmd. `journalctl -u slurmd` tells why it has stopped."
             yield error("slurm", [host], "Its slurmd does not run.", fix)
@@ -55,14 +76,27 @@ def left_out(seen: Observations, plan: Plan) -> Iterator[Finding]:
     if chosen.busy:
         fix = "Test when they are idle, or set ringup_queue_wait to wait for them."
         yield warning("busy", chosen.busy, "Slurm's jobs hold them, so they were left alone and are not proven.", fix)
-    if chosen.elsewhere:
+    if chosen.reserved:
+        fix = "Test when it has ended, or name it: --reservation=NAME in ringup_slurm_job_options."
+        yield warning("busy", chosen.reserved, "A reservation of Slurm's holds them, so they are not proven.", fix)
+    if elsewhere := [host for host in chosen.elsewhere if not only_submits(seen, host)]:
         evidence = "They are in no working partition of Slurm's with the others, so nothing was launched there."
-        yield warning("not-proven", chosen.elsewhere, evidence, "Test them with --limit.")
+        yield warning("not-proven", elsewhere, evidence, "Test them with --limit.")
+    without = "ringup_through_queue=false launches without Slurm."
+    by_hand = f"To run jobs there, add it to slurm.conf. {without}"
     for host, state in states(seen).items():
-        if state.node is None and not state.fault:
-            # As a login node or the controller is.
-            is_usual = host == plan.members[0] and state.conf and not plan.nodes[host].gpus
-            severity: Severity = "info" if is_usual else "warning"
+        if state.lacks_commands:
+            evidence = "Slurm's commands are not on the PATH of Ansible's user, so nothing was launched there."
+            yield warning("not-proven", [host], evidence, f"Link them into /usr/local/bin. {without}")
+        elif only_submits(seen, host):
+            yield Finding("not-proven", "info", [host], "Slurm runs no jobs there, so nothing was launched.", by_hand)
+        elif state.node is None and not state.fault:
             evidence = "Slurm has no such node, so nothing was launched there."
-            by_hand = "To run jobs there, add it to slurm.conf. ringup_through_queue=false launches without Slurm."
-            yield Finding("not-proven", severity, [host], evidence, site_or(plan, by_hand))
+            yield warning("not-proven", [host], evidence, site_or(plan, by_hand))
+
+
+def spare_gpus(seen: Observations) -> Iterator[Finding]:
+    each, nodes = gpus_of_a_step(seen), slurm_nodes(seen)
+    if richer := [host for host in choice(seen).hosts if min(nodes[host].gpus, len(gpu_ids(seen.nodes[host]))) > each]:
+        evidence = f"Slurm gives a job equally many GPUs on each node, so only {each} of theirs can take part."
+        yield warning("not-proven", richer, evidence, "Test the nodes with equally many together, with --limit.")

@@ -68,6 +68,8 @@ def gres_faults(seen: Observations, plan: Plan) -> Iterator[Finding]:
         # Under MIG, Slurm counts the slices.
         if node.gpus == present or not seen.nodes[host].settings.use_gpus or (state and any(g.mig for g in state.gpus)):
             continue
+        if states(seen)[host].has_other_gpus and not present:
+            continue
         evidence = f"Slurm has {node.gpus} GPUs there, but the node has {present}."
         fix = site_or(plan, f"Correct Gres= of {node.name} in slurm.conf, and its gres.conf.")
         if node.gpus > present:

@@ -23,7 +23,10 @@ SOURCES = (
     *(f"module_utils/_checks/rdma/{name}.py" for name in ("model", "reading", "sysfs")),
     *(f"module_utils/_components/health/{name}.py" for name in ("lock", "reasons", "stored")),
     "module_utils/_launch/lost_ranks.py",
-    *(f"module_utils/_schedulers/slurm/{name}.py" for name in ("control", "host_lists", "jobs", "past_jobs")),
+    *(
+        f"module_utils/_schedulers/slurm/{name}.py"
+        for name in ("control", "host_lists", "jobs", "past_jobs", "presence")
+    ),
     "module_utils/_survey/slurm_facts.py",
     *(
         f"plugin_utils/_diagnosis/{name}.py"

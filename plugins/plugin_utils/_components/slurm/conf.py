@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from ....module_utils._base import paths
+from ....module_utils._schedulers.slurm import host_lists
 from ....module_utils._schedulers.slurm.presence import MARK
 from ..._plan.roster import Member
 from ..._settings.settings import Settings
@@ -37,7 +37,7 @@ def health_settings(interval: int | None) -> dict[str, str]:
 def _own_settings(record: Record, head: Member) -> dict[str, str]:
     shapes = record.shapes.values()
     settings = {
-        "ClusterName": "cluster",
+        "ClusterName": record.cluster_name,
         "SlurmctldHost": f"{head.hostname}({head.address})",
         "SlurmUser": "slurm",
         "StateSaveLocation": paths.SLURM_CONTROLLER_SPOOL,
@@ -100,22 +100,10 @@ def _settings(record: Record, head: Member, given: Settings) -> dict[str, str]:
     return _merged(ours, {**dropped, **given.slurm_settings})
 
 
-def _expanded(name: str) -> Iterator[str]:
-    """From a name such as gpu[01-04,09]."""
-    found = re.fullmatch(r"([^\[]*)\[((?:\d{1,6}(?:-\d{1,6})?,?)+)\](.*)", name)
-    if not found:
-        yield name
-        return
-    for first, _, last in (part.partition("-") for part in found[2].split(",") if part):
-        for number in range(int(first), int(last or first) + 1):
-            yield from (f"{found[1]}{number:0{len(first)}}{rest}" for rest in _expanded(found[3]))
-
-
 def listed_nodes(partition: Mapping[str, str]) -> list[str]:
     """Empty for all."""
     value = next((value for name, value in partition.items() if name.lower() == "nodes"), "ALL")
-    names = [] if value.upper() == "ALL" else re.findall(r"(?:[^,\[]|\[[^\]]*\]?)+", value)
-    return [one for name in names for one in _expanded(name)]
+    return [] if value.upper() == "ALL" else host_lists.names(value)
 
 
 def member_called(name: str, members: Sequence[Member]) -> Member | None:
@@ -127,8 +115,10 @@ def _partitions(members: Sequence[Member], given: Mapping[str, Mapping[str, str]
     flags = ((name.lower(), value.upper()) for one in given.values() for name, value in one.items())
     default = {} if ("default", "YES") in flags else {"Default": "YES"}
     for name, settings in {OWN_PARTITION: {}, **given}.items():
-        chosen = filter(None, (member_called(one, members) for one in listed_nodes(settings)))
-        nodes = ",".join(one.hostname for one in chosen) or "ALL"
+        listed = listed_nodes(settings)
+        chosen = filter(None, (member_called(one, members) for one in listed))
+        # Its nodes may all be unknown so far, and must not then turn into all others.
+        nodes = (",".join(one.hostname for one in chosen) or '""') if listed else "ALL"
         own = _merged({"Nodes": "", **(default if name == OWN_PARTITION else {})}, settings) | {"Nodes": nodes}
         yield " ".join([f"PartitionName={name}", *(f"{keyword}={value}" for keyword, value in own.items())])
 

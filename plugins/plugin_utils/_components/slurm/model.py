@@ -6,6 +6,8 @@ from dataclasses import dataclass
 
 from ..limits.model import LimitsPlan
 
+CLUSTER_NAME = "cluster"
+
 
 @dataclass(frozen=True)
 class Shape:
@@ -37,6 +39,7 @@ class Record:
     partitions: list[str]
     # Of the variables that shape slurm.conf.
     settings_digest: str
+    cluster_name: str = CLUSTER_NAME
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,7 @@ class SlurmPlan:
     head: str
     controller: str
     is_controller: bool
-    loses_nodes: bool
+    partitions: list[str]
     packages: list[str]
     # The numbers of /dev/nvidiaN.
     devices: list[int]

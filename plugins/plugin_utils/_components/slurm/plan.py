@@ -67,7 +67,7 @@ class Slurm(Component[SlurmPlan]):
                 head=known.head,
                 controller=members[0].hostname,
                 is_controller=node.name == known.head,
-                loses_nodes=bool(cluster.left),
+                partitions=known.partitions,
                 packages=_packages(node, node.name == known.head),
                 devices=_devices(node, known.shapes[node.name].gpus),
                 confines=known.confines,

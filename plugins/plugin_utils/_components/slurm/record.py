@@ -15,7 +15,7 @@ from ..._plan.model import Node, Request
 from ..._plan.platforms import release_of
 from ..._plan.roster import Member, Roster
 from ..gpu.present import gpu_ids
-from .model import Record, Shape
+from .model import CLUSTER_NAME, Record, Shape
 
 KEY = "slurm"
 OWN_PARTITION = "main"
@@ -80,6 +80,11 @@ def _settings_digest(request: Request) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
+def _cluster_name(request: Request) -> str:
+    given = (value for name, value in request.settings.slurm_settings.items() if name.lower() == "clustername")
+    return (next(given, None) or CLUSTER_NAME).lower()
+
+
 def make(request: Request, members: Sequence[Member], before: Record | None) -> Record:
     given, names = request.settings, [member.name for member in members]
     if before and not given.slurm:
@@ -99,6 +104,7 @@ def make(request: Request, members: Sequence[Member], before: Record | None) -> 
         confines=confines,
         partitions=list(dict.fromkeys([OWN_PARTITION, *given.slurm_partitions])),
         settings_digest=_settings_digest(request),
+        cluster_name=_cluster_name(request),
     )
 
 

@@ -46,14 +46,23 @@ def _nodes(request: Request, now: Record) -> Iterator[Finding]:
         yield error("slurm", odd_ones(releases), evidence, "Give all nodes one release of one distribution.")
 
 
-def _head(request: Request, now: Record, before: Record | None) -> Iterator[Finding]:
+def _has_moved(members: Sequence[Member], earlier: Roster | None) -> bool:
+    known = {one.name: (one.hostname, one.address) for one in earlier.members} if earlier else {}
+    return any(known.get(one.name) != (one.hostname, one.address) for one in members)
+
+
+def _head(request: Request, now: Record, before: Record | None, has_moved: bool) -> Iterator[Finding]:
     is_new = any(not node.survey.slurm.is_ours for node in request.nodes)
-    if request.nodes[0].name != now.head and (now != before or is_new):
+    if request.nodes[0].name != now.head and (now != before or is_new or has_moved):
         evidence = "It is Slurm's controller and must hear of this change, but takes no part."
         yield error("slurm", [now.head], evidence, "Bring it up, and include it in the run.")
     if before and before.head != now.head and not request.settings.restart:
         evidence = f"It would become Slurm's controller, but the queue with its jobs is on {before.head}."
         yield error("slurm", [now.head], evidence, f"List {before.head} first in the inventory, {_CONSENT}")
+    if before and before.cluster_name != now.cluster_name and any(one.survey.slurm.is_ours for one in request.nodes):
+        evidence = f"slurmctld would not start as {now.cluster_name} with the state of {before.cluster_name}."
+        fix = f"Keep ClusterName at {before.cluster_name} in ringup_slurm_settings, or run remove first."
+        yield error("bad-variable", [], evidence, fix)
 
 
 def _lost_jobs(request: Request, now: Record, members: Sequence[Member], earlier: Roster) -> Iterator[Finding]:
@@ -81,6 +90,6 @@ def _lost_jobs(request: Request, now: Record, members: Sequence[Member], earlier
 def refusals(request: Request, now: Record, members: Sequence[Member], earlier: Roster | None) -> Iterator[Finding]:
     yield from _variables(request, members)
     yield from _nodes(request, now)
-    yield from _head(request, now, record.stored(earlier.stack) if earlier else None)
+    yield from _head(request, now, record.stored(earlier.stack) if earlier else None, _has_moved(members, earlier))
     if earlier and not request.settings.restart:
         yield from _lost_jobs(request, now, members, earlier)
