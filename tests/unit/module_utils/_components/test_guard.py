@@ -24,6 +24,7 @@ UNGUARDED = {
     "config_files.py": "apply checks every entry first.",
     "container/gpu_devices.py": "It is installed as a program, and imports nothing.",
     "ssh/homes.py:_write": "The site's sshd decides where authorized_keys is.",
+    "health/stored.py:keep": "The command runs it, without the footprints, on two fixed paths.",
     "frameworks/build.py:_nccl_home": "A temporary folder.",
     "frameworks/build.py:compile_source": "A temporary folder.",
     "gpu/pins.py:supposing": "A temporary folder.",

@@ -4,6 +4,7 @@ import os
 import secrets
 import socket
 import sys
+from unittest.mock import ANY
 
 import pytest
 
@@ -104,7 +105,7 @@ def test_a_queued_launch_that_fails_is_deleted(queue, tmp_path, run_id, status, 
 @pytest.mark.parametrize(
     ("qrsh", "qstat", "message", "result"),
     [
-        ("sleep 60", "true", "did not grant all slots within 1 s", {"finding": "busy"}),
+        ("sleep 60", "true", "did not grant all slots within 1 s", {"finding": "busy", "fix": ANY}),
         ("echo no PE; exit 1", "true", "take the job: no PE", {"finding": "gridengine", "hosts_at_fault": []}),
         (
             "exit 1",

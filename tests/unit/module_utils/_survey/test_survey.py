@@ -12,7 +12,7 @@ from plugins.module_utils._survey.facts import Survey
 
 def test_a_survey_of_this_machine_survives_the_trip_to_the_controller(monkeypatch):
     monkeypatch.setattr(collect.names, "canonical_name", str)
-    survey = collect.collect(["root", "no-such-user", "@root"], 1, None, [], [], [], {}, for_changes=False)
+    survey = collect.collect(["root", "no-such-user", "@root"], 1, None, [], [], None, [], {}, for_changes=False)
     assert decode(Survey, json.loads(json.dumps(asdict(survey)))) == survey
     assert "127.0.0.1/8" in [one.address for one in survey.interfaces]
     assert ("no-such-user" in survey.accounts, survey.accounts["root"].uid) == (False, 0)

@@ -57,6 +57,15 @@ def after_site(one, made):
     return surveyed, fingerprints_after([entry for own in COMPONENTS for entry in own.files(target)], made)
 
 
+def first_run(folder, nodes):
+    """On nodes that have none of our files."""
+    run, made = planned_run(folder, nodes, Mode.SITE), plan(*nodes)
+    for one in nodes:
+        entries = (entry for own in COMPONENTS for entry in own.files(target_of(one, made)))
+        file_sync.record(run, one.name, {entry.path: "absent" for entry in entries})
+    return run
+
+
 def second_run(folder, variables=None, now=None, drift=lambda survey: survey, files=None, **facts):
     """`now` are the variables that were added since the first run. `files` are node2's changed fingerprints."""
     nodes = [node(number, variables, **facts) for number in (1, 2)]
@@ -114,7 +123,7 @@ DRIFTS = {
     "a new framework": ({"now": PYTORCH}, ["apply", "frameworks"]),
     "a new proxy": ({"now": {"proxy": "http://proxy.example:3128"}}, ["prepare", "apply"]),
     "a new scheduler": ({"now": {"gridengine": True}}, ["apply", "scheduler"]),
-    "a new container": ({"now": {"container": "podman"}}, ["container"]),
+    "a new container": ({"now": {"container": "podman"}}, ["container", "scheduler"]),
 }
 
 
@@ -134,8 +143,8 @@ def test_the_drift_of_a_host_that_has_failed_does_not_count(tmp_path):
 
 
 def test_only_a_first_large_install_is_probed_early_and_waits_for_sound_links(tmp_path):
-    assert due(planned_run(tmp_path, [node(1), node(2)], Mode.SITE)) == ["prepare", "apply"]
-    run = planned_run(tmp_path, [node(number, PYTORCH, pci=H100) for number in (1, 2)], Mode.SITE)
+    assert due(first_run(tmp_path, [node(1), node(2)])) == ["prepare", "apply"]
+    run = first_run(tmp_path, [node(number, PYTORCH, pci=H100) for number in (1, 2)])
     assert due(run) == ["prepare", "apply", "early_probe", "gpu_stack", "frameworks"]
     run[BROKEN_LINKS].put(True)
     assert due(run) == ["prepare", "apply"]

@@ -21,6 +21,7 @@ OPTIONS = {
     for name, option in yaml.safe_load(path.read_text())["argument_specs"]["main"]["options"].items()
 }
 WORDS = ["ab", "AB", "/opt/a", "a:/b", "10.0.0.0/23", "http://a:1", "2.13.0", "2.27", "12", "25%", "A" * 40]
+WORDS += ["--account=ops"]
 # For each type, values of which every variable of that type takes at least one.
 SAMPLES = {
     "bool": [True, False, "yes", "Off", "t", 0, "1"],
@@ -28,7 +29,7 @@ SAMPLES = {
     "float": [1.5, "1.5", 2],
     "str": [*WORDS, 12, 12.9],
     "list": [*([word] for word in WORDS), *WORDS, "", []],
-    "dict": [{}, {"Name": "value"}, {"Name": 4}, {"gpus": "8"}, {94: "reset"}],
+    "dict": [{}, {"Name": "value"}, {"Name": 4}, {"gpus": "8"}, {94: "reset"}, {"long": {"MaxTime": "60"}}],
 }
 # A spec turns anything into a str, so it can refuse only for the other types.
 WRONG = {
