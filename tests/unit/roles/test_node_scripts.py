@@ -1,5 +1,8 @@
+import json
+
 import pytest
 
+from roles.openmpi.files import launcher
 from roles.openmpi.files.launcher import job_environment, real_mpirun
 from roles.openmpi.files.rank_python import program_at
 from roles.ssh.files.ssh_is_for_job import is_ansible, names_a_port
@@ -56,6 +59,17 @@ def test_hwloc_is_kept_off_the_displays_unless_the_user_decides(env, expected):
 )
 def test_remote_daemons_get_the_variable_through_their_command(env, expected):
     assert job_environment({**SETTINGS, "daemons": {"AGENT": "orted"}}, env, 1000).get("AGENT") == expected
+
+
+def test_with_slurm_any_user_gets_the_launcher_but_not_the_hostfile(tmp_path, monkeypatch):
+    variables = {"OMPI_MCA_orte_default_hostfile": "/h", "GLOO_SOCKET_IFNAME": "eth0"}
+    stored = {"users": ["someone-else"], "hostfile": "/h", "environment": variables}
+    monkeypatch.setattr(launcher, "SETTINGS", str(tmp_path / "launcher.json"))
+    (tmp_path / "launcher.json").write_text(json.dumps(stored))
+    assert launcher._job_settings() is None
+    (tmp_path / "launcher.json").write_text(json.dumps({**stored, "for_everyone": True}))
+    found = launcher._job_settings()
+    assert (found["hostfile"], found["environment"]) == (None, {"GLOO_SOCKET_IFNAME": "eth0"})
 
 
 def test_the_alternative_is_passed_over_and_a_users_own_mpirun_is_not(tmp_path):

@@ -31,7 +31,7 @@ def found(told):
 
 
 def test_commands_without_a_configuration_are_no_slurm(slurm, monkeypatch):
-    monkeypatch.setattr(presence, "_CONFIGURATIONS", ())
+    monkeypatch.setattr(presence.presence, "conf_path", str)
     others = slurm.members._replace(has_our_slurm=False)
     assert (presence.has_slurm(others, {}), presence.has_slurm(others, {"SLURM_CONF": "/c"})) == (False, True)
 
