@@ -5,6 +5,7 @@ from plugins.plugin_utils._command import arguments
 from plugins.plugin_utils._command.run.placement import place
 
 NO_GPUS = {"s[1-2]": ""}
+TWO_EACH = {"s[1-2]": "gpu:2(IDX:0-1)"}
 IN_A_STEP = "STEP_ID=0 STEP_NUM_TASKS={0} NTASKS={0}"
 
 
@@ -24,8 +25,8 @@ def placed(slurm, line, env):
         ("x", "NTASKS=4 TASKS_PER_NODE=2(x2)", {}, [2, 2]),
         ("x", "NTASKS_PER_NODE=1 TASKS_PER_NODE=1(x2)", {}, [1, 1]),
         ("x", "NTASKS=3 GPUS_PER_TASK=1 TASKS_PER_NODE=1,2", {}, [2, 1]),
-        ("x", IN_A_STEP.format(1), {}, [2, 1]),
-        ("x", f"{IN_A_STEP.format(2)} PTY_PORT=1 TASKS_PER_NODE=1(x2)", {}, [1, 1]),
+        ("x", IN_A_STEP.format(1), {"gres": TWO_EACH}, [2, 2]),
+        ("x", f"{IN_A_STEP.format(2)} PTY_PORT=1 TASKS_PER_NODE=1(x2)", {"gres": TWO_EACH}, [1, 1]),
         ("-n 2 x", "", {}, [2]),
         ("--per-node x", "NTASKS=2 TASKS_PER_NODE=1(x2)", {}, [2, 1]),
         ("--per-node x", "NTASKS=4 TASKS_PER_NODE=3,1", {"gres": NO_GPUS}, [3, 1]),
@@ -40,6 +41,7 @@ def test_tasks_count_first_then_gpus_then_nodes(slurm, line, variables, fields, 
     ("line", "variables", "fields", "said"),
     [
         ("x", IN_A_STEP.format(2), {}, "srun started 2 copies"),
+        ("x", IN_A_STEP.format(1), {}, "different numbers of GPUs"),
         ("-n 4 x", "", {}, "Job 5 has room for 3 ranks"),
         ("x", "", {"state": "TIMEOUT"}, "no such job runs"),
         ("x", "HET_SIZE=2", {}, "heterogeneous"),
