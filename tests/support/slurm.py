@@ -68,6 +68,21 @@ class Slurm:
     def drained(self):
         return sorted(set(self.lab.node1.sh("sinfo --noheader --Node --states=drain --format=%N").split()))
 
+    def devices_of_a_launch(self, partition, names):
+        """Each rank's host and visible GPUs in a launch of ours. The stand-in for CUDA would not mind their lack."""
+        for node in self.lab.nodes:
+            node.write(
+                "/tmp/telling", '#!/bin/sh\necho "rank 0: $(hostname) $CUDA_VISIBLE_DEVICES"; exec python3 "$@"\n'
+            )
+            node.sh("chmod 755 /tmp/telling")
+        queue = {"wait": 30, "names": names, "gpus": dict.fromkeys(names, 2), "options": [f"--partition={partition}"]}
+        hosts = [{"name": name, "slots": 2} for name in names]
+        told = self.lab.module(
+            "smoke_allreduce", user="bob", python="/tmp/telling", hosts=hosts, queue=queue, max_bytes=16
+        )
+        assert told["problem"] is None, told
+        return [line.removeprefix("rank 0: ") for line in ranks_said(told["output"])]
+
     def finished(self):
         """The job log's entries, the latest last."""
         return [dict(re.findall(r"(\w+)=(\S*)", line)) for line in self.lab.node1.read(JOB_LOG).splitlines()]

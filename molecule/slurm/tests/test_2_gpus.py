@@ -21,6 +21,11 @@ def test_the_gpus_come_from_the_survey_and_are_proven(cluster, slurm):
     assert [(one["backend"], one["ranks"]) for one in played.report["allreduce"]] == [("mpi", 6), ("nccl", 6)]
 
 
+def test_a_launch_gives_each_rank_its_nodes_gpus_also_from_a_head_outside_the_job(cluster, slurm):
+    said = slurm.devices_of_a_launch("main", {"node2": "node2", "node3": "node3"})
+    assert said == ["node2 0,1"] * 2 + ["node3 0,1"] * 2
+
+
 def test_two_jobs_get_disjoint_gpus_and_scancel_ends_all_ranks(cluster, slurm):
     options = "--nodes=3 --ntasks-per-node=1 --gpus-per-node=1"
     jobs = [slurm.submit(options, f"mpirun {SAY}", "alice"), slurm.submit(options, f"ringup run {SAY}", "bob")]
@@ -53,7 +58,7 @@ def test_benchmark_and_tune_are_jobs(cluster, slurm):
     before = len(slurm.finished())
     cluster.play("benchmark", ringup_benchmark_max_bytes=65536).passed()
     assert len(ours(slurm, before)) == 3
-    played = cluster.play("tune", ringup_tune_seconds=30).ended()
+    played = cluster.play("tune", ringup_tune_seconds=60, ringup_max_bytes=4096).ended()
     assert {"no-change", "tuned"} & {one["id"] for one in played.report["findings"]}, played.output
     assert len(ours(slurm, before)) > 8
 

@@ -87,7 +87,7 @@ def test_uneven_grants_and_the_gpus_that_ps_shows(alice, bob):
     output = alice.batch(f"{TWO} --gpus=3", f"ringup run {SHOW}; ringup run --per-node printenv PET_NPROC_PER_NODE")
     assert said(output) == ["node1 0,1", "node1 0,1", "node2 1"], output
     assert sorted(re.findall(r"^\[(node\d)\] (\d)$", output, re.MULTILINE)) == [("node1", "2"), ("node2", "1")]
-    waiting = alice.submit("-w node2 --gpus=2", "true")
+    waiting = alice.submit("-N1 -w node2 --gpus=2", "true")
     alice.lab.node1.wait_for(f"scontrol show job {waiting} | grep -q Reason=Resources")
     listed = alice.ps(alice.lab.node3)
     assert [(one["id"], one["state"]) for one in listed["jobs"]] == [(held, "running"), (waiting, "pending")]

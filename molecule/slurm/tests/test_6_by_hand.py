@@ -70,6 +70,11 @@ def test_it_is_proven_through_its_jobs_and_nothing_changes(by_hand, play):
     assert [node.snapshot("/etc /opt /usr/local") for node in by_hand.nodes] == before
 
 
+def test_the_ranks_get_their_gpus_under_slurms_own_names(by_hand, slurm):
+    said = slurm.devices_of_a_launch("all", {"node1": "gpu1", "node3": "gpu3"})
+    assert said == ["node1 0,1"] * 2 + ["node3 0,1"] * 2
+
+
 def test_site_does_not_overwrite_it(by_hand, site):
     played = site().failed(("slurm", NAMES))
     assert "/etc/slurm/slurm.conf" in played.finding("slurm")["evidence"]

@@ -91,7 +91,7 @@ def image(plan: Plan, node: Node) -> str:
 
 
 def from_inside(host: Survey, inside: Survey) -> Survey:
-    """The hardware, the driver and the firewall stay the host's."""
+    """The hardware, the driver, the firewall and Slurm's jobs stay the host's."""
     gpu = replace(host.gpu, toolkits=inside.gpu.toolkits, nccl=inside.gpu.nccl)
     platform = replace(inside.platform, container=True)
     return replace(
@@ -100,6 +100,7 @@ def from_inside(host: Survey, inside: Survey) -> Survey:
         gpu=gpu,
         rdma=host.rdma,
         firewall=host.firewall,
+        slurm=host.slurm,
         settled=replace(inside.settled, firewall=host.settled.firewall),
         login_user=host.login_user,
         engine=host.engine,

@@ -10,12 +10,11 @@ from ....module_utils._schedulers.slurm.presence import MARK
 from ..._plan.roster import Member
 from ..._settings.settings import Settings
 from .model import Record, Shape
-from .record import OWN_PARTITION, is_modern
+from .record import MODERN, OWN_PARTITION, is_at_least
 
 _HEADER = f"{MARK}, which overwrites edits. It leaves a file alone that lacks this line.\n"
 # Lists of flags, to which the user's are added.
 JOINED = {"schedulerparameters", "slurmdparameters", "prologflags"}
-CGROUP = f"{_HEADER}ConstrainCores=yes\nConstrainDevices=yes\nConstrainRAMSpace=yes\n"
 
 
 def health_settings(interval: int | None) -> dict[str, str]:
@@ -51,7 +50,7 @@ def _own_settings(record: Record, head: Member) -> dict[str, str]:
         "GresTypes": "gpu",
         # Otherwise a job that names no memory takes all of its nodes'.
         "DefMemPerCPU": str(max(1, min(one.memory_mib // one.cpus for one in shapes))),
-        "MpiDefault": "pmix" if is_modern(record.release) else "none",
+        "MpiDefault": "pmix" if is_at_least(record.release, MODERN) else "none",
         "ProctrackType": "proctrack/cgroup" if record.confines else "proctrack/linuxproc",
         "TaskPlugin": "task/cgroup,task/affinity" if record.confines else "task/none",
         "TaskProlog": paths.SLURM_TASK_PROLOG,
@@ -140,6 +139,13 @@ def slurm_conf(record: Record, members: Sequence[Member], given: Settings) -> st
         *_partitions(known, given.slurm_partitions),
     ]
     return _HEADER + "".join(f"{line}\n" for line in lines)
+
+
+def cgroup_conf(record: Record) -> str:
+    """Empty for none. From 24.05 on, slurmd sets cgroups up even if no plugin uses them, and ends where it cannot."""
+    if record.confines:
+        return f"{_HEADER}ConstrainCores=yes\nConstrainDevices=yes\nConstrainRAMSpace=yes\n"
+    return f"{_HEADER}CgroupPlugin=disabled\n" if is_at_least(record.release, (24, 5)) else ""
 
 
 def gres_conf(devices: Sequence[int]) -> str:

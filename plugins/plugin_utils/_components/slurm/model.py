@@ -52,5 +52,6 @@ class SlurmPlan:
     packages: list[str]
     # The numbers of /dev/nvidiaN.
     devices: list[int]
-    confines: bool
+    # Empty for none.
+    cgroup_conf: str
     limits: LimitsPlan

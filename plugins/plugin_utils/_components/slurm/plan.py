@@ -70,7 +70,7 @@ class Slurm(Component[SlurmPlan]):
                 partitions=known.partitions,
                 packages=_packages(node, node.name == known.head),
                 devices=_devices(node, known.shapes[node.name].gpus),
-                confines=known.confines,
+                cgroup_conf=conf.cgroup_conf(known),
                 limits=limits_of(node),
             )
             for node in cluster.request.nodes
@@ -99,7 +99,7 @@ class Slurm(Component[SlurmPlan]):
             # Before the rest, so that none of it is written if Slurm refuses a setting of the user's.
             SharedFile(paths.SLURM_CONF, validate=_VALIDATE),
             Entry(paths.SLURM_GRES, content=conf.gres_conf(plan.devices)),
-            Entry(paths.SLURM_CGROUP, content=conf.CGROUP, absent=not plan.confines),
+            Entry(paths.SLURM_CGROUP, content=plan.cgroup_conf, absent=not plan.cgroup_conf),
             Entry(paths.SLURMD_OPTIONS, content=render("slurm", "slurmd.conf.j2", plan=plan)),
             *([controller] if plan.is_controller else []),
             ROSTER,

@@ -43,13 +43,13 @@ def release(node: Node) -> str:
     return ".".join(version.split(":")[-1].split(".")[:2])
 
 
-def is_modern(name: str) -> bool:
-    return tuple(int(part) for part in name.split(".") if part.isdecimal()) >= MODERN
+def is_at_least(name: str, oldest: tuple[int, int]) -> bool:
+    return tuple(int(part) for part in name.split(".") if part.isdecimal()) >= oldest
 
 
 def can_confine(node: Node) -> bool:
     cgroups = node.survey.slurm.machine.cgroups
-    return cgroups == 1 or (cgroups == 2 and is_modern(release(node)))
+    return cgroups == 1 or (cgroups == 2 and is_at_least(release(node), MODERN))
 
 
 def demand(request: Request) -> Demand | None:
