@@ -4,9 +4,16 @@ import re
 import shlex
 import time
 
+from support import smi_reports
 from support.lab import ranks_said
 
 JOB_LOG = "/var/lib/ringup-slurm/jobs.log"
+ERROR, WARNING = "remapped_rows/remapped_row_failure", "remapped_rows/remapped_row_pending"
+
+
+def with_fault(node, field):
+    report = smi_reports.report(smi_reports.gpu(0, host=node.name), smi_reports.gpu(1, {field: "Yes"}, host=node.name))
+    return node.broken(f"printf %s {shlex.quote(report)} > /run/standin-smi.xml", "rm /run/standin-smi.xml")
 
 
 def eventually(question, seconds=60, otherwise=str):
@@ -68,15 +75,16 @@ class Slurm:
     def drained(self):
         return sorted(set(self.lab.node1.sh("sinfo --noheader --Node --states=drain --format=%N").split()))
 
-    def devices_of_a_launch(self, partition, names):
+    def devices_of_a_launch(self, partition, names, gpus=(2, 2)):
         """Each rank's host and visible GPUs in a launch of ours. The stand-in for CUDA would not mind their lack."""
         for node in self.lab.nodes:
             node.write(
                 "/tmp/telling", '#!/bin/sh\necho "rank 0: $(hostname) $CUDA_VISIBLE_DEVICES"; exec python3 "$@"\n'
             )
             node.sh("chmod 755 /tmp/telling")
-        queue = {"wait": 30, "names": names, "gpus": dict.fromkeys(names, 2), "options": [f"--partition={partition}"]}
-        hosts = [{"name": name, "slots": 2} for name in names]
+        counts = dict(zip(names, gpus, strict=True))
+        queue = {"wait": 30, "names": names, "gpus": counts, "options": [f"--partition={partition}"]}
+        hosts = [{"name": name, "slots": counts[name]} for name in names]
         told = self.lab.module(
             "smoke_allreduce", user="bob", python="/tmp/telling", hosts=hosts, queue=queue, max_bytes=16
         )

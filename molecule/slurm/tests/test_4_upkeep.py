@@ -5,9 +5,8 @@ import statistics
 import time
 
 import pytest
-from support import smi_reports
 from support.lab import NAMES, ROOT
-from support.slurm import eventually
+from support.slurm import ERROR, WARNING, eventually, with_fault
 
 INTERVAL = 10
 METRICS = "/var/lib/node-metrics"
@@ -17,12 +16,6 @@ UPKEEP = {
     "ringup_metrics_dir": METRICS,
     "ringup_slurm_settings": {"AuthInfo": "cred_expire=20"},
 }
-ERROR, WARNING = "remapped_rows/remapped_row_failure", "remapped_rows/remapped_row_pending"
-
-
-def with_fault(node, field):
-    report = smi_reports.report(smi_reports.gpu(0, host=node.name), smi_reports.gpu(1, {field: "Yes"}, host=node.name))
-    return node.broken(f"printf %s {shlex.quote(report)} > /run/standin-smi.xml", "rm /run/standin-smi.xml")
 
 
 def metrics(node):

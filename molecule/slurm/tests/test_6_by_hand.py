@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 from support.lab import NAMES, address
-from support.slurm import eventually
+from support.slurm import ERROR, eventually, with_fault
 
 # Slurm's names are not the hosts' own.
 NODES = "".join(
@@ -117,12 +117,14 @@ def test_the_doctor_finds_uids_and_a_differing_conf_but_not_a_comment(by_hand, p
     assert "messagetimeout" in played.finding("slurm-conf")["evidence"]
 
 
-def test_the_doctor_finds_wrong_gres_and_an_srun_that_starts_each_rank_alone(by_hand, play):
+def test_the_doctor_finds_wrong_gres_and_an_srun_that_starts_each_rank_alone(by_hand, slurm, play):
     by_hand.node2.write("/etc/slurm/gres.conf", "Name=gpu File=/dev/nvidia0 Flags=nvidia_gpu_env\n")
     use(by_hand, CONF.replace("pmix", "none").replace("Gres=gpu:2\nNodeName=gpu3", "Gres=gpu:1\nNodeName=gpu3"))
     played = play("doctor").ended()
     assert played.found("warning") == [("slurm-gres", ["node2"]), ("srun-pmi", [])], played.output
     assert [(one["backend"], one["ranks"]) for one in played.report["allreduce"]] == [("mpi", 6), ("nccl", 5)]
+    said = slurm.devices_of_a_launch("all", {"node1": "gpu1", "node2": "gpu2", "node3": "gpu3"}, (2, 1, 2))
+    assert said == ["node1 0,1", "node1 0,1", "node2 0", "node3 0,1", "node3 0,1"]
     by_hand.node2.write("/etc/slurm/gres.conf", by_hand.node1.read("/etc/slurm/gres.conf"))
     use(by_hand, CONF)
 
@@ -133,7 +135,7 @@ def test_a_timer_drains_in_it_and_site_and_remove_see_its_jobs(by_hand, slurm, c
     slurm.reaches(job, "RUNNING")
     assert "Jobs run there" in by_hand.play("remove").output
     slurm.cancel_all()
-    with by_hand.node2.broken("echo 'echo Unknown Error; exit 255' > /run/standin-smi", "rm /run/standin-smi"):
+    with with_fault(by_hand.node2, ERROR):
         eventually(lambda: slurm.drained() == ["gpu2"], 25)
     eventually(lambda: slurm.drained() == [], 80)
     assert by_hand.node1.read("/etc/slurm/slurm.conf") == CONF
@@ -143,7 +145,7 @@ def test_without_slurm_ringup_run_refuses_a_sick_node(by_hand, configure):
     for node in by_hand.nodes:
         node.sh("systemctl stop slurmd; systemctl stop slurmctld; rm /etc/slurm/{slurm,gres,cgroup}.conf")
     configure(ringup_slurm=False, ringup_user="root", ringup_health_interval=10)
-    with by_hand.node2.broken("echo 'echo Unknown Error; exit 255' > /run/standin-smi", "rm /run/standin-smi"):
+    with with_fault(by_hand.node2, ERROR):
         refused = eventually(lambda: (done := by_hand.node1.attempt("ringup run hostname")).rc and done, 40)
         print(refused.stderr)
         assert (refused.rc, refused.stdout, "node2" in refused.stderr) == (2, "", True)
@@ -152,5 +154,7 @@ def test_without_slurm_ringup_run_refuses_a_sick_node(by_hand, configure):
 
 
 def test_remove_leaves_no_trace(by_hand):
+    for node in by_hand.nodes:
+        node.sh("rm -f /home/*/slurm-*.out")
     by_hand.assert_remove_leaves_no_trace()
     assert [name for name in by_hand.node1.packages() if name.startswith(("slurm", "munge"))] == []

@@ -64,10 +64,16 @@ def cancel(user: pwd.struct_passwd, run_id: str) -> None:
     run(as_user(user, "scancel", [f"--user={user.pw_name}", f"--name={job_name(run_id)}"]), control.SECONDS)
 
 
+def _gpus(counts: Sequence[int]) -> list[str]:
+    """The job holds all GPUs of its nodes, but its steps get only those that it has asked for."""
+    if not all(counts):
+        return []
+    # More sites take the first form, but only the second gives unequal nodes all of theirs.
+    return [f"--gres=gpu:{counts[0]}"] if len(set(counts)) == 1 else [f"--gpus={sum(counts)}"]
+
+
 def request(order: Order, hostnames: Sequence[str], run_id: str, seconds: int) -> list[str]:
-    fewest = min(order.gpus.get(hostname, 0) for hostname in hostnames)
-    # The job holds all GPUs of its nodes, but its steps get only those that it has asked for.
-    gpus = [f"--gres=gpu:{fewest}"] if fewest else []
+    gpus = _gpus([order.gpus.get(hostname, 0) for hostname in hostnames])
     return [
         f"--job-name={job_name(run_id)}",
         f"--nodelist={','.join(order.names[hostname] for hostname in hostnames)}",

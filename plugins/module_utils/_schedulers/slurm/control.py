@@ -14,6 +14,8 @@ from ..._survey.slurm_facts import SlurmNode
 _FOLDERS = ("/opt/slurm/bin", "/usr/local/slurm/bin", "/cm/shared/apps/slurm/current/bin")
 # Slurm tries a controller that refuses connections for 9 s, and waits 10 s for one that is silent.
 SECONDS = 15
+# mpirun would start its own node's ranks itself. In the shell of salloc they would run outside the job, on any GPU.
+DAEMON_HERE_TOO = {f"{prefix}_MCA_ras_base_launch_orted_on_hn": "1" for prefix in ("OMPI", "PRTE")}
 
 
 class NoAnswerError(NodeError):

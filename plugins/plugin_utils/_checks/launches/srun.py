@@ -30,7 +30,7 @@ def srun_findings(seen: Observations, plan: Plan) -> Iterator[Finding]:
         else:
             told = telling_line(result.output)
             said = told[2] if told else " ".join(line for line in result.output.split("\n") if line.strip("- "))
-            detail = problem.detail.replace("mpirun", "srun")
+            detail = problem.detail.replace("mpirun", "srun").partition(", with no rank on")[0]
             evidence = f"mpirun's ranks find each other, but not srun's: {detail}. It said: {masked(said)[:400]}"
         if default.startswith("pmix"):
             fix = "See that Slurm and Open MPI have the same PMIx on all nodes. On Debian that takes libpmix-dev."

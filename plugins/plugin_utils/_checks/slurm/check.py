@@ -42,7 +42,7 @@ def _findings(seen: Observations, plan: Plan, causes: Sequence[Finding]) -> list
         found += service.unanswered(seen, plan, explained)
     found += service.out_of_service(seen, plan, explained)
     found += [*service.down(seen), *setup.gres_faults(seen, plan), *service.left_out(seen, plan)]
-    return [*found, *service.spare_gpus(seen)]
+    return [*found]
 
 
 CHECK = Check([Part(STATE, Phase.PREPARE, _state_requests), Part(KEYS, Phase.EXERCISE, _key_requests)], _findings)

@@ -110,16 +110,14 @@ def choice(seen: Observations) -> Choice:
 
 
 @derived
-def gpus_of_a_step(seen: Observations) -> int:
-    """Slurm gives a step equally many on each node. 0 where it knows of none."""
-    counts = (slurm_nodes(seen)[host].gpus for host in choice(seen).hosts if gpu_ids(seen.nodes[host]))
-    return min(filter(None, counts), default=0)
+def _counts_gpus(seen: Observations) -> bool:
+    return any(slurm_nodes(seen)[host].gpus for host in choice(seen).hosts)
 
 
 def ranks_on_gpus(seen: Observations, host: str, gpus: int) -> int:
-    """A node whose GPUs Slurm lacks cannot be in a job that asks for the others'."""
-    node, each = slurm_nodes(seen).get(host), gpus_of_a_step(seen)
-    return min(gpus, node.gpus, each) if node and each else gpus
+    """A job sees only the GPUs that Slurm has on the node, or all if Slurm has none anywhere."""
+    node = slurm_nodes(seen).get(host)
+    return min(gpus, node.gpus) if node and _counts_gpus(seen) else gpus
 
 
 def order_for(seen: Observations, hosts: Iterable[str]) -> Order:

@@ -7,12 +7,11 @@ from collections.abc import Collection, Iterator
 from ....module_utils._checks.gpu_state.steps import GPU_STATE
 from ....module_utils._schedulers.slurm.control import find
 from ....module_utils._survey.slurm_facts import SlurmNode
-from ..._components.gpu.present import gpu_ids
 from ..._diagnosis.findings import Finding, error, warning
 from ..._diagnosis.masking import masked
 from ..._plan.model import Plan
 from ..observations import Observations
-from .results import answered, choice, cluster_view, gpus_of_a_step, only_submits, slurm_nodes, states
+from .results import answered, choice, cluster_view, only_submits, slurm_nodes, states
 from .setup import site_or
 
 
@@ -93,10 +92,3 @@ def left_out(seen: Observations, plan: Plan) -> Iterator[Finding]:
         elif state.node is None and not state.fault:
             evidence = "Slurm has no such node, so nothing was launched there."
             yield warning("not-proven", [host], evidence, site_or(plan, by_hand))
-
-
-def spare_gpus(seen: Observations) -> Iterator[Finding]:
-    each, nodes = gpus_of_a_step(seen), slurm_nodes(seen)
-    if richer := [host for host in choice(seen).hosts if min(nodes[host].gpus, len(gpu_ids(seen.nodes[host]))) > each]:
-        evidence = f"Slurm gives a job equally many GPUs on each node, so only {each} of theirs can take part."
-        yield warning("not-proven", richer, evidence, "Test the nodes with equally many together, with --limit.")

@@ -27,8 +27,6 @@ _SHAPES_A_STEP = re.compile(
 _TOLD_TO_RANKS = re.compile(r"SLURM_(CPUS_PER_\w+|MEM_PER_\w+)")
 # Slurm sets them on each node.
 _VISIBLE_DEVICES = ("CUDA_VISIBLE_DEVICES", "ROCR_VISIBLE_DEVICES", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK")
-# mpirun would start its own node's ranks itself. In the shell of salloc they would run outside the job, on any GPU.
-_DAEMON_HERE_TOO = {f"{prefix}_MCA_ras_base_launch_orted_on_hn": "1" for prefix in ("OMPI", "PRTE")}
 _ASKING_SECONDS = 5
 
 
@@ -130,7 +128,7 @@ class Grant:
             "SLURM_EXPORT_ENV": "ALL",
             # The caller may be a step itself, which holds everything.
             **({} if _is_uneven(self.job) else {"SLURM_OVERLAP": "1"}),
-            **_DAEMON_HERE_TOO,
+            **control.DAEMON_HERE_TOO,
             "PATH": f"{env['PATH']}:{os.path.dirname(control.program('srun') or '/usr/bin/srun')}",
         }
 

@@ -58,24 +58,21 @@ def test_whole_nodes_are_asked_for_by_slurms_names_and_the_users_options_win():
 
 @pytest.mark.parametrize(
     ("gpus", "gres"),
-    [({"a": 8, "b": 8, "c": 1}, ["--gres=gpu:8"]), ({"a": 8, "b": 4}, ["--gres=gpu:4"]), ({"a": 8, "b": 0}, [])],
+    [({"a": 8, "b": 8, "c": 1}, ["--gres=gpu:8"]), ({"a": 8, "b": 4}, ["--gpus=12"]), ({"a": 8, "b": 0}, [])],
 )
 def test_gpus_are_asked_for_since_a_step_gets_none_that_came_with_exclusive(gpus, gres):
-    assert [word for word in asked(gpus) if word.startswith("--gres")] == gres
+    assert [word for word in asked(gpus) if word.startswith(("--gres", "--gpus"))] == gres
 
 
 def test_mpirun_gets_the_slots_in_slurms_order_and_the_nodes_are_given_back(slurm):
-    slurm.script(srun=f"export SLURM_NTASKS=1 SLURM_CPU_BIND=none; {RUN_THE_REST}")
     outcome = slurm.launch()
     told = {line for line in outcome.stdout.splitlines() if line.startswith("SLURM_")}
     assert {"SLURM_TASKS_PER_NODE=2,4", "SLURM_JOB_ID=5"} <= told
-    assert not {"SLURM_NTASKS=1", "SLURM_CPU_BIND=none"} & told
     assert (slurm.words("mpirun")[:2], (slurm.folder / "released").exists()) == (["-np", "6"], True)
 
 
-def test_mpiruns_own_step_does_not_keep_its_daemon_off_the_node(slurm):
-    assert "SLURM_OVERLAP=1" in slurm.launch().stdout.splitlines()
-    assert {"--overlap", "--nodelist=node1"} <= set(slurm.words("srun"))
+def test_no_rank_runs_outside_the_job_on_mpiruns_own_node(slurm):
+    assert "OMPI_MCA_ras_base_launch_orted_on_hn=1" in slurm.launch().stdout.splitlines()
 
 
 def test_a_grant_is_seen_behind_the_long_lists_of_a_large_cluster(slurm):

@@ -120,9 +120,9 @@ def test_accept_does_not_miss_a_head_that_only_controls(proof):
     assert (stage.status, stage.nodes) == ("pass", 2)
 
 
-def test_unequal_nodes_get_as_many_ranks_as_their_step_gets_gpus(proof):
+def test_unequal_nodes_get_a_rank_for_each_of_their_gpus(proof):
     done = proof((8, 4, 0)).look().launch()
-    assert (done.ranks("nccl"), done.told()) == ({"node1": 4, "node2": 4}, [("warning", "not-proven", ["node1"])])
+    assert (done.ranks("nccl"), done.told()) == ({"node1": 8, "node2": 4}, [])
 
 
 def test_a_node_whose_gpus_slurm_lacks_does_not_cost_the_others_theirs(proof):
