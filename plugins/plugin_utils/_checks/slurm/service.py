@@ -90,5 +90,5 @@ def left_out(seen: Observations, plan: Plan) -> Iterator[Finding]:
         elif only_submits(seen, host):
             yield Finding("not-proven", "info", [host], "Slurm runs no jobs there, so nothing was launched.", by_hand)
         elif state.node is None and not state.fault:
-            evidence = "Slurm has no such node, so nothing was launched there."
+            evidence = "It is no node of Slurm's, so nothing was launched there."
             yield warning("not-proven", [host], evidence, site_or(plan, by_hand))

@@ -50,7 +50,9 @@ def _horovod(task: Task, cache: Cache, recipe: Recipe, wheels: Wheels) -> Wheels
     horovod = cache.find(key)
     if horovod is None:
         task.call("packages", place="job", names=_plan(task.ringup, task.host).build_packages)
-        horovod = dict(_attend(task, "compile", recipe, wheels=wheels, patches=patches())["wheels"])
+        horovod = dict(
+            _attend(task, "compile", recipe, wheels=wheels, patches=patches(recipe.target["platform"]))["wheels"]
+        )
         _fetch(task, cache, recipe, horovod)
         cache.save(key, horovod)
     return horovod

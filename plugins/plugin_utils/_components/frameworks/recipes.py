@@ -66,10 +66,14 @@ class Kind:
 
 
 @cache
-def patches() -> dict[str, str]:
-    return {
-        path.name: path.read_text() for path in sorted((COLLECTION / "roles/horovod/files/patches").glob("*.patch"))
-    }
+def patches(platform: str = "") -> dict[str, str]:
+    """Those for a newer compiler go only where they are needed, so that the other platforms' caches go on serving."""
+    folder = COLLECTION / "roles/horovod/files/patches"
+    is_newer = any(
+        platform.startswith(f"{name} {version} ") and one.gcc >= 14 for (name, version), one in RELEASES.items()
+    )
+    found = [*folder.glob("*.patch"), *(folder.glob("gcc-14/*.patch") if is_newer else ())]
+    return {path.name: path.read_text() for path in sorted(found)}
 
 
 def torch_build(gpus: Gpus | None) -> TorchBuild:
@@ -166,7 +170,9 @@ def recipe(framework: str, kind: Kind, gpus: Gpus | None, settings: Settings) ->
     if not settings.horovod:
         packages = sorted({"numpy", *extras, *settings.pip_packages})
         return Recipe(framework, candidates, packages, settings.pip_index_url, target, alone=alone)
-    target.update(mpi=kind.mpi, mpi_prefix=settings.mpi_prefix or "", source=SOURCE, patches=digest(patches()))
+    target.update(
+        mpi=kind.mpi, mpi_prefix=settings.mpi_prefix or "", source=SOURCE, patches=digest(patches(target["platform"]))
+    )
     packages = sorted({*_COMMON, *extras, *settings.pip_packages})
     return Recipe(
         framework, candidates, packages, settings.pip_index_url, target, _variables(framework, kind, gpus), alone
