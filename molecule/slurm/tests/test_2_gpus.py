@@ -67,6 +67,8 @@ def test_accept_holds_its_nodes_and_also_burns_a_drained_one_in(cluster, slurm):
     before = len(slurm.finished())
     drain = "scontrol update nodename=node3 state=%s"
     with (
+        # A PyTorch that is built for CUDA would be tried on the stand-ins.
+        cluster.node1.broken("mv /opt/ringup/bin/python{,.away}", "mv /opt/ringup/bin/python{.away,}"),
         cluster.node1.broken(drain % "drain reason='new GPU'", drain % "resume"),
         cluster.running("accept", ringup_max_bytes=262144) as run,
     ):

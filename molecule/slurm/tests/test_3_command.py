@@ -77,6 +77,8 @@ def bob(cluster, alice):
     ],
 )
 def test_ranks_follow_the_tasks_or_else_the_gpus(alice, flags, ranks):
+    if "NONE" in flags and alice.sh("sbatch --version").split()[-1] > "24":
+        pytest.skip("in a container, this Slurm starts no script at all with --export=NONE")
     output = alice.batch(f"{TWO} {flags}", f"/opt/ringup/bin/ringup run {SHOW}")
     assert said(output) == ranks, output
 

@@ -46,14 +46,18 @@ def test_the_check_before_a_job_adds_under_a_second(cluster, configure):
     assert with_check - without < 1
 
 
-def test_a_job_that_was_about_to_start_on_a_sick_node_runs_elsewhere(cluster, slurm):
+@pytest.mark.parametrize("sick", ["node2", "node1"])
+def test_a_job_that_was_about_to_start_on_a_sick_node_runs_elsewhere(cluster, slurm, sick):
     """No interval's check comes in time, so it is the one before the job that finds the fault."""
-    with with_fault(cluster.node1, ERROR):
-        job = slurm.submit("--gpus=2", "hostname")
+    with with_fault(getattr(cluster, sick), ERROR):
+        job = slurm.submit("--nodes=2 --gpus-per-node=2", "srun hostname")
         slurm.reaches(job, "COMPLETED", 120)
-        assert (slurm.job(job)["Restarts"], slurm.output(job).split()) == ("1", ["node2"])
-        state, reason = slurm.node("node1")
+        ran_on = sorted(line for line in slurm.output(job).splitlines() if line in NAMES)
+        assert (slurm.job(job)["Restarts"], sorted({*ran_on})) == ("1", [name for name in NAMES if name != sick])
+        state, reason = slurm.node(sick)
         assert (state, reason.startswith("ringup: gpu-ecc: GPU 1")) == ("drained", True), reason
+    if sick == "node2":
+        cluster.node1.sh("scontrol update nodename=node2 state=resume")
 
 
 def test_it_returns_once_it_has_stayed_healthy(cluster, slurm, configure):

@@ -14,6 +14,8 @@ from ..._survey.slurm_facts import SlurmNode
 _FOLDERS = ("/opt/slurm/bin", "/usr/local/slurm/bin", "/cm/shared/apps/slurm/current/bin")
 # Slurm tries a controller that refuses connections for 9 s, and waits 10 s for one that is silent.
 SECONDS = 15
+# Slurm 24.11 goes on showing the reason of a node that has been resumed.
+_WITH_A_REASON = {"DOWN", "DRAIN", "FAIL", "INVALID_REG", "MAINTENANCE", "REBOOT_REQUESTED", "REBOOT_ISSUED"}
 # mpirun would start its own node's ranks itself. In the shell of salloc they would run outside the job, on any GPU.
 DAEMON_HERE_TOO = {f"{prefix}_MCA_ras_base_launch_orted_on_hn": "1" for prefix in ("OMPI", "PRTE")}
 
@@ -64,7 +66,7 @@ def _node(record: str) -> SlurmNode:
         name=found["NodeName"],
         hostname=found.get("NodeHostName", found["NodeName"]),
         states=states,
-        reason=reason[1] if reason else "",
+        reason=reason[1] if reason and _WITH_A_REASON & set(states) else "",
         cpus=int(found["CPUTot"]) if found.get("CPUTot", "").isdecimal() else 1,
         gpus=gpu_count(found.get("Gres", "")),
         partitions=[name for name in found.get("Partitions", "").split(",") if name],

@@ -85,6 +85,7 @@ def _merged(ours: Mapping[str, str], theirs: Mapping[str, str | None]) -> dict[s
     return settings
 
 
+_AGAINST_NO_HOLD = {"contain", "x11", "runinjob", "deferbatch"}
 # Slurm takes only one of each pair.
 _RIVALS = {
     "defmempernode": "DefMemPerCPU",
@@ -96,6 +97,10 @@ _RIVALS = {
 def _settings(record: Record, head: Member, given: Settings) -> dict[str, str]:
     dropped = {_RIVALS[name.lower()]: None for name in given.slurm_settings if name.lower() in _RIVALS}
     ours = {**_own_settings(record, head), **health_settings(given.health_interval)}
+    flags = ",".join(value or "" for name, value in given.slurm_settings.items() if name.lower() == "prologflags")
+    if given.health_interval and not _AGAINST_NO_HOLD & set(flags.lower().split(",")):
+        # Otherwise srun asks once a second whether the prolog has ended.
+        ours["PrologFlags"] += ",NoHold"
     return _merged(ours, {**dropped, **given.slurm_settings})
 
 

@@ -1,5 +1,7 @@
 """Reading what scontrol says of nodes."""
 
+from dataclasses import replace
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -30,6 +32,7 @@ def printed(one):
 
 @given(st.lists(NODES, max_size=4))
 def test_nodes_are_read_back_whatever_their_reasons_say(nodes):
+    nodes = [replace(one, states=[*one.states, "DRAIN"]) if one.reason else one for one in nodes]
     assert control.parse_nodes("".join(map(printed, nodes))) == nodes
 
 
@@ -97,3 +100,9 @@ def test_an_unknown_node_is_told_from_a_silent_controller(slurm):
     slurm.is_down = True
     with pytest.raises(control.NoAnswerError, match="Unable to contact"):
         control.own_node()
+
+
+@pytest.mark.parametrize(("state", "reason"), [("IDLE", ""), ("IDLE+NOT_RESPONDING", ""), ("IDLE+DRAIN", "firmware")])
+def test_the_reason_of_a_resumed_node_no_longer_counts(state, reason):
+    text = f"NodeName=node3 Arch=x86_64\n   State={state}\n   Reason=firmware [root@2031-01-02T03:04:05]\n"
+    assert [one.reason for one in control.parse_nodes(text)] == [reason]

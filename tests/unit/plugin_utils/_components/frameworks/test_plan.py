@@ -8,6 +8,7 @@ from plugins.module_utils._launch.training import RankTiming, TrainingResult
 from plugins.module_utils._survey.facts import Environment, PciDevice, Platform
 from plugins.module_utils._transfer.cargo import sha256
 from plugins.plugin_utils._checks.launches.scaling import curve, rank_counts, straggler
+from plugins.plugin_utils._components.frameworks import recipes
 from plugins.plugin_utils._run.cache import Cache
 
 UBUNTU = Platform("Ubuntu", "24.04", "x86_64")
@@ -124,3 +125,10 @@ def test_tensorflow_gets_its_cuda_and_only_one_tensorflow():
     assert plans(member(1, "2330", {"frameworks": ["tensorflow"]}))[0].recipe.target["cuda"] == "12.9"
     recipe = plans(member(1, variables={"frameworks": ["tensorflow"]}))[0].recipe
     assert (recipe.candidates[0].requirement, recipe.alone) == ("tensorflow-cpu==2.22.0", ["tf-keras==2.22.*"])
+
+
+def test_only_a_platform_with_gcc_14_gets_its_patch():
+    common = recipes.patches()
+    assert recipes.patches("Debian 12 x86_64") == recipes.patches("Ubuntu 24.04 aarch64") == common
+    for platform in ("Debian 13 x86_64", "Ubuntu 26.04 x86_64"):
+        assert recipes.patches(platform).keys() - common.keys() == {"7-flatbuffers-span.patch"}
