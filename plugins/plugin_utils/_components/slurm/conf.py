@@ -95,7 +95,8 @@ _RIVALS = {
 
 
 def _settings(record: Record, head: Member, given: Settings) -> dict[str, str]:
-    dropped = {_RIVALS[name.lower()]: None for name in given.slurm_settings if name.lower() in _RIVALS}
+    theirs = (name.lower() for name, value in given.slurm_settings.items() if value is not None)
+    dropped = {_RIVALS[name]: None for name in theirs if name in _RIVALS}
     ours = {**_own_settings(record, head), **health_settings(given.health_interval)}
     flags = ",".join(value or "" for name, value in given.slurm_settings.items() if name.lower() == "prologflags")
     if given.health_interval and not _AGAINST_NO_HOLD & set(flags.lower().split(",")):

@@ -19,8 +19,9 @@ def _variables(request: Request, members: Sequence[Member]) -> Iterator[Finding]
         if getattr(given, other):
             evidence = f"ringup_slurm cannot be combined with ringup_{other}."
             yield error("bad-variable", [], evidence, "Unset one of them.")
-    ours = {name.lower() for name in conf.health_settings(given.health_interval)} - conf.JOINED
-    for name in (name for name in given.slurm_settings if name.lower() in ours):
+    ours = {name.lower() for name in conf.health_settings(given.health_interval)}
+    added = {name for name, value in given.slurm_settings.items() if name.lower() in conf.JOINED and value is not None}
+    for name in (name for name in given.slurm_settings if name.lower() in ours and name not in added):
         evidence = f"ringup_slurm_settings sets {name}, which ringup_health_interval needs for itself."
         yield error("bad-variable", [], evidence, "Unset one of them.")
     for name, settings in given.slurm_partitions.items():
