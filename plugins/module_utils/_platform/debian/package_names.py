@@ -21,7 +21,8 @@ ENGINES = {"podman": ["podman", "crun"], "docker": ["docker.io"]}
 # Only the package of the execution daemon tells a node who its master is.
 GRIDENGINE = ["gridengine-client", "gridengine-exec"]
 GRIDENGINE_MASTER = ["gridengine-master"]
-NFS_CLIENT = ["nfs-common"]
+# mount.nfs reads /etc/protocols, which its package does not ask for.
+NFS_CLIENT = ["nfs-common", "netbase"]
 NFS_SERVER = ["nfs-kernel-server"]
 # Debian 12's plugin for PMIx opens the unversioned libpmix.so.
 SLURM = ["munge", "slurm-client", "slurmd", "libpmix-dev", "dbus"]
@@ -32,5 +33,5 @@ MODULE_COMMAND = ["environment-modules"]
 SURVEYED = re.compile(
     r"openssh-|openmpi-|libopenmpi|rdma-core|libibverbs|ibverbs-|librdmacm|python3-venv|openjdk-|dataset-"
     r"|nvidia-container-|nfs-|slurm|munge|libpmix|environment-modules"
-    r"|(dbus|perftest|podman|rsync|iproute2|g\+\+|make|python3-dev)$"
+    r"|(dbus|netbase|perftest|podman|rsync|iproute2|g\+\+|make|python3-dev)$"
 )

@@ -18,7 +18,7 @@ from plugins.plugin_utils._run import file_sync
 
 PATH, NAMES = "/data/shared", ["node1", "node2", "node3"]
 ON = {"shared_folder": PATH}
-PACKAGES = {"nfs-common": "1", "nfs-kernel-server": "1"}
+PACKAGES = {"nfs-common": "1", "netbase": "1", "nfs-kernel-server": "1"}
 
 
 def with_facts(one, **facts):

@@ -68,6 +68,8 @@ def test_only_plugins_that_the_release_can_load_are_named(system, cgroups, expec
         ({"MpiDefault": None}, "MpiDefault", []),
         ({"schedulerparameters": "defer"}, "SchedulerParameters", ["nohold_on_prolog_fail,defer"]),
         ({"DefMemPerNode": 1000}, "DefMemPerCPU", []),
+        ({"PrologFlags": "Serial"}, "PrologFlags", ["Alloc,NoHold,Serial"]),
+        ({"PrologFlags": "Contain"}, "PrologFlags", ["Alloc,Contain"]),
         ({"clustername": "lab"}, "ClusterName", ["lab"]),
     ],
 )

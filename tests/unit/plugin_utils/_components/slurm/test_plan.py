@@ -97,6 +97,7 @@ def test_a_node_without_systemd_is_refused():
     [
         {"container": "podman"},
         {"health_interval": 60, "slurm_settings": {"prolog": "/x"}},
+        {"health_interval": 60, "slurm_settings": {"SchedulerParameters": None}},
         {"slurm_partitions": {"big": {"Nodes": "node[1-2]"}}},
     ],
 )
