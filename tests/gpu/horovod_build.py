@@ -10,7 +10,6 @@ import zipfile
 from pathlib import Path
 
 import rig
-import torch
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 from plugins.module_utils._components.frameworks.build import compile_source
@@ -19,13 +18,23 @@ from plugins.plugin_utils._components.frameworks import recipes
 from plugins.plugin_utils._settings.settings import Settings
 
 
+def recipe_for(torch_version, cuda, cuda_home, capability):
+    """The version is pinned, since the role's own choice of a PyTorch needs a distribution that it supports."""
+    kind = recipes.Kind("", "", os.uname().machine, "", frozenset())
+    gpus = recipes.Gpus(cuda, cuda_home, {capability: []})
+    return recipes.recipe("pytorch", kind, gpus, Settings(pytorch_version=torch_version))
+
+
 def main(work):
+    import torch
+
     archive = str(next(rig.KIT.glob("horovod-*.tar.gz")))
     assert recipes.SOURCE.endswith(f"sha256:{sha256(archive)}")
     capability = "{}.{}".format(*torch.cuda.get_device_capability())
     cuda_home = str(Path(shutil.which("nvcc")).resolve().parents[1])
-    kind = recipes.Kind("", "", os.uname().machine, "", frozenset())
-    recipe = recipes.recipe("pytorch", kind, recipes.Gpus(torch.version.cuda, cuda_home, {capability: []}), Settings())
+    recipe = recipe_for(str(torch.__version__), torch.version.cuda, cuda_home, capability)
+    # The role's build sees only the system's PATH, and this machine may have its CMake from a wheel.
+    os.environ["HOROVOD_CMAKE"] = shutil.which("cmake") or str(Path(sys.executable).with_name("cmake"))
     (work / "horovod").mkdir()
     with zipfile.ZipFile(
         compile_source(recipe, sys.executable, archive, recipes.patches(), str(work / "horovod"))

@@ -56,21 +56,24 @@ def _make_private(work, folders):
         _shadow(work / "stage", folder, PRIVATE.get(folder, ()))
 
 
+def unpack_tools(folder, tools):
+    """Unpack the kit's packages. Returns the paths of those programs, and the folders of their libraries."""
+    debs = sorted(KIT.glob("*.deb"))
+    if not debs:
+        sys.exit(f"This machine lacks {', '.join(tools)}. Run `make gpu-kit` where there is a network.")
+    for deb in debs:
+        sh("dpkg-deb", "--extract", deb, folder)
+    places = [folder / place for place in ("usr/sbin", "usr/bin", "bin")]
+    programs = [next(place / tool for place in places if (place / tool).is_file()) for tool in tools]
+    return programs, sorted({str(path.parent) for path in folder.rglob("lib*.so.*")})
+
+
 def _unpack_kit(work):
     """Add the programs and Python packages that the machine lacks."""
-    missing = [tool for tool in TOOLS if not shutil.which(tool)]
-    debs = sorted(KIT.glob("*.deb"))
-    if missing and not debs:
-        sys.exit(f"This machine lacks {', '.join(missing)}. Run `make gpu-kit` where there is a network.")
-    for deb in debs if missing else ():
-        sh("dpkg-deb", "--extract", deb, work / "kit")
-    for tool in missing:
-        found = next(
-            path for place in ("usr/sbin", "usr/bin", "bin") if (path := work / "kit" / place / tool).is_file()
-        )
-        shutil.copy(found, "/usr/local/bin")
-    if missing:
-        folders = {str(path.parent) for path in (work / "kit").rglob("lib*.so.*")}
+    if missing := [tool for tool in TOOLS if not shutil.which(tool)]:
+        programs, folders = unpack_tools(work / "kit", missing)
+        for program in programs:
+            shutil.copy(program, "/usr/local/bin")
         Path("/etc/ld.so.conf.d/zz-rig.conf").write_text("\n".join(folders) + "\n")
         sh("ldconfig", "-X")
     for wheel in KIT.glob("*.whl"):

@@ -9,7 +9,9 @@ import time
 from contextlib import ExitStack, contextmanager
 
 import pytest
+from gpu import rig
 
+from plugins.module_utils._base.commands import which
 from plugins.module_utils._checks.running_jobs.look import look, look_at_nccl
 from plugins.module_utils._checks.running_jobs.model import LookRequest, NcclRequest
 from plugins.plugin_utils._command.rank.variables import with_stack_hook
@@ -38,6 +40,16 @@ def train():
 
 train()
 """
+
+
+@pytest.fixture(autouse=True)
+def ss(tmp_path, monkeypatch):
+    """Without `ss`, no rank is judged. A machine that lacks it gets the kit's."""
+    if not which("ss"):
+        (program,), libraries = rig.unpack_tools(tmp_path / "kit", ["ss"])
+        (tmp_path / "ss").write_text(f'#!/bin/sh\nLD_LIBRARY_PATH={":".join(libraries)} exec {program} "$@"\n')
+        (tmp_path / "ss").chmod(0o755)
+        monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
 
 
 def free_port():

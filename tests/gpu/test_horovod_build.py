@@ -1,0 +1,12 @@
+"""What the rig's build of Horovod can show without a GPU."""
+
+import importlib
+from pathlib import Path
+
+
+def test_the_recipe_suits_the_machines_own_pytorch_and_gpu(monkeypatch):
+    monkeypatch.syspath_prepend(Path(__file__).parent)
+    recipe = importlib.import_module("horovod_build").recipe_for("2.11.0+cu130", "13.0", "/usr/local/cuda-13.0", "9.0")
+    variables = recipe.build_variables
+    assert (variables["HOROVOD_GPU_OPERATIONS"], variables["HOROVOD_BUILD_CUDA_CC_LIST"]) == ("NCCL", "90")
+    assert variables["HOROVOD_CUDA_HOME"] == "/usr/local/cuda-13.0"
