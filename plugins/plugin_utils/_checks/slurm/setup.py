@@ -70,7 +70,7 @@ def gres_faults(seen: Observations, plan: Plan) -> Iterator[Finding]:
             continue
         if states(seen)[host].has_other_gpus and not present:
             continue
-        evidence = f"Slurm has {node.gpus} GPUs there, but the node has {present}."
+        evidence = f"Slurm's count of GPUs there is {node.gpus}, but the node has {present}."
         fix = site_or(plan, f"Correct Gres= of {node.name} in slurm.conf, and its gres.conf.")
         if node.gpus > present:
             yield error("slurm-gres", [host], evidence, f"See what `nvidia-smi -L` lists. If that is right: {fix}")

@@ -203,7 +203,7 @@ OF_SERVICES = (
     ),
     Signature(
         "slurm-gres",
-        "Slurm has 8 GPUs there, but the node has 7.",
+        "Slurm's count of GPUs there is 8, but the node has 7.",
         "Jobs are granted a GPU that is not there. If Slurm has fewer than the node, that is a warning.",
         "See whether a GPU has gone. If not, correct `Gres=` in slurm.conf, and gres.conf.",
         (),
