@@ -11,7 +11,7 @@ class ActionModule(Action):
     def act(self) -> Result:
         step, changes = self._task.args["step"], self.ringup.changes(self.host)
         plan = changes.slurm
-        if plan is None or (step != "node" and not plan.is_controller):
+        if plan is None or not {"node": True, "grow": plan.may_grow}.get(step, plan.is_controller):
             return {"skipped": True, "msg": "This step has nothing to do here."}
         options = {"step": step, "mpi_prefix": changes.mpi.launcher["prefix"]}
         if step == "release":

@@ -14,9 +14,11 @@ description:
   - Internal to the collection's roles. It may change in any release.
 options:
   step:
-    description: V(release) drains the nodes that leave, V(controller) starts slurmctld, and V(node) starts slurmd.
+    description:
+      - V(release) drains the nodes that leave, and V(grow) restarts a slurmd ahead of the controller.
+      - V(controller) starts slurmctld, and V(node) starts slurmd.
     type: str
-    choices: [release, controller, node]
+    choices: [release, grow, controller, node]
     required: true
   staying:
     description: The nodes that Slurm is to have.
@@ -69,6 +71,8 @@ def work(module: AnsibleModule) -> dict[str, Any]:
     given, dry = module.params, module.check_mode
     if given["step"] == "release":
         return done([] if dry else node.release(given["staying"], given["partitions"], given["may_end_jobs"]))
+    if given["step"] == "grow":
+        return done([] if dry else node.grow())
     if given["step"] == "controller":
         return done(node.start_controller(dry))
     return done(module_files.write(given["mpi_prefix"], dry) + node.start_node(given["head"], dry))
@@ -77,7 +81,7 @@ def work(module: AnsibleModule) -> dict[str, Any]:
 def main() -> None:
     module = AnsibleModule(
         argument_spec={
-            "step": {"type": "str", "choices": ["release", "controller", "node"], "required": True},
+            "step": {"type": "str", "choices": ["release", "grow", "controller", "node"], "required": True},
             "staying": {"type": "list", "elements": "str", "default": []},
             "partitions": {"type": "list", "elements": "str", "default": []},
             "may_end_jobs": {"type": "bool", "default": False},

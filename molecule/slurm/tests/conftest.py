@@ -6,6 +6,9 @@ from support import standin_gpus as gpus
 from support.slurm import Slurm, add_users
 
 DRIVER = "580.95.05"
+DROP_INS = "/run/systemd/system/slurmctld.service.d"
+# As in a large cluster, the new controller asks the nodes for their GPUs before the play's next task reaches them.
+SLOW_START = f"mkdir -p {DROP_INS}; printf '[Service]\\nExecStartPost=/bin/sleep 10\\n' > {DROP_INS}/slow.conf"
 
 
 @pytest.fixture(scope="session")
@@ -39,7 +42,8 @@ def cluster(lab, configure, tmp_path_factory):
         node.write("/etc/standin.conf", "STANDIN_MEMORY=4194304\nSTANDIN_MBS=50\nSTANDIN_BUS_MBS=4\n")
         node.sh("echo '5,0,0,-;Linux version 6.1.0' > /dev/kmsg; chmod 600 /dev/kmsg")
         node.sh("chmod +x /usr/bin/nvidia-smi; ldconfig; ln -sf zero /dev/nvidia0; ln -sf full /dev/nvidia1")
-    configure()
+    with lab.node1.broken(SLOW_START, f"rm -r {DROP_INS}; systemctl daemon-reload"):
+        configure()
     return lab
 
 

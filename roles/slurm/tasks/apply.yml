@@ -17,6 +17,10 @@
       ringup.cluster.config_files:
         component: slurm
 
+    - name: Restart slurmd first where a node gains GPUs or CPUs
+      ringup.cluster.slurm:
+        step: grow
+
     - name: Make the munge key, and start the controller
       ringup.cluster.slurm:
         step: controller

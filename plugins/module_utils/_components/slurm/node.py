@@ -74,6 +74,14 @@ def release(staying: Collection[str], partitions: Collection[str], may_end_jobs:
     return steps
 
 
+def grow() -> list[str]:
+    """Before the controller restarts. It drains a node whose slurmd has less than slurm.conf says, and ignores more."""
+    if daemons.is_current("slurmd", _NODE_INPUTS):
+        return []
+    daemons.restart("slurmd", lambda: True, "does not start")
+    return ["start slurmd"]
+
+
 def _make_controllers_files() -> None:
     files.make_folders(paths.SLURM_SPOOL)
     files.make_folders(paths.SLURM_CONTROLLER_SPOOL, 0o700)

@@ -48,6 +48,8 @@ class SlurmPlan:
     head: str
     controller: str
     is_controller: bool
+    # Whether its running slurmd may have fewer GPUs or CPUs than slurm.conf is to give it.
+    may_grow: bool
     partitions: list[str]
     packages: list[str]
     # The numbers of /dev/nvidiaN.

@@ -15,7 +15,7 @@ from ..component import Cluster, Component, SharedFile, Stage, Target
 from ..limits.plan import limits_of
 from ..role_files import ROSTER, render
 from . import conf, record
-from .model import Record, SlurmPlan
+from .model import Record, Shape, SlurmPlan
 
 # Any of Slurm's commands reads the whole file first. This one asks no daemon.
 _VALIDATE = "env SLURM_CONF=%s scontrol show hostnames node"
@@ -30,6 +30,11 @@ def _devices(node: Node, gpus: int) -> list[int]:
     """Before its driver is loaded, a node has none."""
     present = node.survey.slurm.devices
     return present[:gpus] if len(present) >= gpus else list(range(gpus))
+
+
+def _may_grow(node: Node, shape: Shape) -> bool:
+    slurm = node.survey.slurm
+    return slurm.has_slurmd and (slurm.node is None or shape.gpus > slurm.node.gpus or shape.cpus > slurm.node.cpus)
 
 
 def _packages(node: Node, is_controller: bool) -> list[str]:
@@ -67,6 +72,7 @@ class Slurm(Component[SlurmPlan]):
                 head=known.head,
                 controller=members[0].hostname,
                 is_controller=node.name == known.head,
+                may_grow=_may_grow(node, known.shapes[node.name]),
                 partitions=known.partitions,
                 packages=_packages(node, node.name == known.head),
                 devices=_devices(node, known.shapes[node.name].gpus),

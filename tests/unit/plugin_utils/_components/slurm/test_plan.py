@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 import pytest
-from support.slurm_clusters import MACHINE, bare, ours, theirs, with_slurm, with_variables
+from support.slurm_clusters import MACHINE, bare, known, ours, theirs, with_slurm, with_variables
 from support.surveys import DEBIAN_12, node, plan, provisioned, refusal, target_of, who
 
 from plugins.module_utils._base import paths
@@ -70,6 +70,21 @@ def test_new_hardware_waits_for_the_nodes_jobs_or_for_consent():
     changed = [*nodes[:2], with_slurm(nodes[2], machine=replace(MACHINE, sockets=1), runs_jobs=True)]
     assert (text(*changed), who(plan(*changed).findings)) == (text(*nodes), [("restart-pending", ["node3"])])
     assert text(*with_variables(changed, restart=True)) != text(*nodes)
+
+
+@pytest.mark.parametrize(
+    ("gpus", "more_cpus", "is_early"), [(0, 0, True), (2, -1, True), (2, 0, False), (4, 0, False), (2, 1, False)]
+)
+def test_slurmd_restarts_ahead_of_the_controller_only_where_the_node_grows(gpus, more_cpus, is_early):
+    head, worker = ours(bare(1, gpus=2), bare(2, gpus=2))
+    cpus = MACHINE.sockets * MACHINE.cores_per_socket * MACHINE.threads_per_core + more_cpus
+    made = plan(head, with_slurm(worker, node=known(2, gpus=gpus, cpus=cpus)))
+    assert made.nodes["node2"].changes.slurm.may_grow == is_early
+
+
+def test_without_the_controllers_word_any_running_slurmd_may_grow():
+    made = plan(*three(), bare(4))
+    assert [one.changes.slurm.may_grow for one in made.nodes.values()] == [True, True, True, False]
 
 
 def test_the_way_of_tracking_processes_does_not_change_under_a_job():
