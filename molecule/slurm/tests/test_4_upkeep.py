@@ -49,6 +49,8 @@ def test_the_check_before_a_job_adds_under_a_second(cluster, configure):
 @pytest.mark.parametrize("sick", ["node2", "node1"])
 def test_a_job_that_was_about_to_start_on_a_sick_node_runs_elsewhere(cluster, slurm, sick):
     """No interval's check comes in time, so it is the one before the job that finds the fault."""
+    # The check after the last job may still be running.
+    eventually(lambda: cluster.node1.sh("squeue --noheader") == "")
     with with_fault(getattr(cluster, sick), ERROR):
         job = slurm.submit("--nodes=2 --gpus-per-node=2", "srun hostname")
         slurm.reaches(job, "COMPLETED", 120)
