@@ -4,6 +4,7 @@ python3 horovod_build.py WORK > LOG
 """
 
 import os
+import platform
 import shutil
 import sys
 import zipfile
@@ -25,6 +26,10 @@ def recipe_for(torch_version, cuda, cuda_home, capability):
     return recipes.recipe("pytorch", kind, gpus, Settings(pytorch_version=torch_version))
 
 
+def patches_for(release):
+    return recipes.patches(f"{release['ID'].capitalize()} {release.get('VERSION_ID')} {platform.machine()}")
+
+
 def main(work):
     import torch
 
@@ -36,9 +41,8 @@ def main(work):
     # The role's build sees only the system's PATH, and this machine may have its CMake from a wheel.
     os.environ["HOROVOD_CMAKE"] = shutil.which("cmake") or str(Path(sys.executable).with_name("cmake"))
     (work / "horovod").mkdir()
-    with zipfile.ZipFile(
-        compile_source(recipe, sys.executable, archive, recipes.patches(), str(work / "horovod"))
-    ) as wheel:
+    patches = patches_for(platform.freedesktop_os_release())
+    with zipfile.ZipFile(compile_source(recipe, sys.executable, archive, patches, str(work / "horovod"))) as wheel:
         wheel.extractall(work / "python")
 
 
