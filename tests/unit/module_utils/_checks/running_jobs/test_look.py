@@ -74,7 +74,8 @@ def test_a_program_that_takes_one_of_the_signals_is_not_asked(tmp_path, name):
 
 
 def test_a_python_without_memfd_create_tells_its_stack_too(tmp_path):
-    with process(tmp_path, "time.sleep(600)", "import os, site; del os.memfd_create; site.main()", ["-S"]) as pid:
+    without = "import os, site; vars(os).pop('memfd_create', None); site.main()"
+    with process(tmp_path, "time.sleep(600)", without, ["-S"]) as pid:
         assert stacks.Hook.of(pid).stack().frames[0].function == "work"
 
 
