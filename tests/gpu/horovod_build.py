@@ -19,15 +19,11 @@ from plugins.plugin_utils._components.frameworks import recipes
 from plugins.plugin_utils._settings.settings import Settings
 
 
-def recipe_for(torch_version, cuda, cuda_home, capability):
+def recipe_for(release, torch_version, cuda, cuda_home, capability):
     """The version is pinned, since the role's own choice of a PyTorch needs a distribution that it supports."""
-    kind = recipes.Kind("", "", os.uname().machine, "", frozenset())
+    kind = recipes.Kind(release["ID"].capitalize(), release.get("VERSION_ID", ""), os.uname().machine, "", frozenset())
     gpus = recipes.Gpus(cuda, cuda_home, {capability: []})
     return recipes.recipe("pytorch", kind, gpus, Settings(pytorch_version=torch_version))
-
-
-def patches_for(release):
-    return recipes.patches(f"{release['ID'].capitalize()} {release.get('VERSION_ID')} {platform.machine()}")
 
 
 def main(work):
@@ -37,11 +33,12 @@ def main(work):
     assert recipes.SOURCE.endswith(f"sha256:{sha256(archive)}")
     capability = "{}.{}".format(*torch.cuda.get_device_capability())
     cuda_home = str(Path(shutil.which("nvcc")).resolve().parents[1])
-    recipe = recipe_for(str(torch.__version__), torch.version.cuda, cuda_home, capability)
+    release = platform.freedesktop_os_release()
+    recipe = recipe_for(release, str(torch.__version__), torch.version.cuda, cuda_home, capability)
     # The role's build sees only the system's PATH, and this machine may have its CMake from a wheel.
     os.environ["HOROVOD_CMAKE"] = shutil.which("cmake") or str(Path(sys.executable).with_name("cmake"))
     (work / "horovod").mkdir()
-    patches = patches_for(platform.freedesktop_os_release())
+    patches = recipes.patches(recipe.target["platform"])
     with zipfile.ZipFile(compile_source(recipe, sys.executable, archive, patches, str(work / "horovod"))) as wheel:
         wheel.extractall(work / "python")
 
