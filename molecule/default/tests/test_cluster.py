@@ -92,7 +92,9 @@ def test_check_mode_launches_nothing(lab):
     assert (played.status, played.report, lab.node2.sh(count)) == (0, None, before)
 
 
-@pytest.mark.parametrize(("playbook", "most"), [("site", 3), ("run_smoke", 3), ("doctor", 5)])
+@pytest.mark.parametrize(
+    ("playbook", "most"), [("site", 3), ("run_smoke", 3), pytest.param("doctor", 5, marks=pytest.mark.slow)]
+)
 def test_a_run_on_a_sound_cluster_visits_a_worker_few_times_and_prints_little(lab, playbook, most):
     played, visits = lab.visits(playbook, ringup_max_bytes=2**20)
     assert set(played.passed().changed.values()) == {0}
@@ -100,6 +102,7 @@ def test_a_run_on_a_sound_cluster_visits_a_worker_few_times_and_prints_little(la
     assert len(played.output.splitlines()) <= 120
 
 
+@pytest.mark.slow
 def test_more_sshd_options_and_system_packages(lab):
     more = {"ringup_sshd_options": {"MaxStartups": 77, "PrintLastLog": False}, "ringup_system_packages": ["tree"]}
     lab.play("site", "--skip-tags=smoke", **more).ended()
@@ -137,6 +140,7 @@ def ansible_on_head(lab):
     return "cd /tmp; LC_ALL=C.UTF-8 ANSIBLE_COLLECTIONS_PATH=/srv/collections /srv/venv/bin/ansible-playbook"
 
 
+@pytest.mark.slow
 def test_the_local_inventory_passes_over_loopback(lab, ansible_on_head):
     inventory = "/srv/collections/ansible_collections/ringup/cluster/inventories/local"
     output = lab.node1.sh(f"{ansible_on_head} ringup.cluster.run_smoke -i {inventory}", user="admin")
@@ -145,6 +149,7 @@ def test_the_local_inventory_passes_over_loopback(lab, ansible_on_head):
     assert '"address": "127.0.0.1"' in lab.node1.read("/tmp/reports/latest/report.json")
 
 
+@pytest.mark.slow
 def test_ansible_on_the_head_never_takes_the_job_sshd(lab, ansible_on_head):
     lab.node1.write("/tmp/ping.yml", "[{hosts: all, gather_facts: false, tasks: [{raw: 'true'}]}]")
     run = f"{ansible_on_head} /tmp/ping.yml -i node2, -vvvv --ssh-extra-args='-v -o BatchMode=yes'"

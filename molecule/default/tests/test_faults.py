@@ -23,6 +23,7 @@ def test_a_corrupted_sum_fails(lab):
     assert [row["wrong"] for row in played.report["allreduce"][0]["rows"]] == [0, 0, 0, 0, 1]
 
 
+@pytest.mark.slow
 def test_a_firewalled_node_fails_within_the_deadline(lab):
     with lab.node2.filtered(ONLY_SSH):
         played = lab.play("run_smoke").failed(("firewall", ["node2"]))
@@ -44,6 +45,7 @@ def test_a_hung_launch_ends_its_own_processes_and_no_others(lab):
     lab.node3.sh("timeout 20 sh -c 'while pgrep -x orted; do sleep 0.5; done'")
 
 
+@pytest.mark.slow
 def test_a_world_that_lacks_a_host_fails(lab):
     with lab.node1.broken("sed -i.good /node3/d /etc/ringup/hostfile", "mv /etc/ringup/hostfile{.good,}"):
         played = lab.play("run_smoke", **SMALL).failed(("slots", ["node1"]))
@@ -53,6 +55,7 @@ def test_a_world_that_lacks_a_host_fails(lab):
     assert (alone["problem"]["hosts"], alone["allreduce"]["complete"]) == (["node3"], False)
 
 
+@pytest.mark.slow
 def test_a_held_port_is_named(lab):
     hold = "systemctl stop ringup-sshd; systemd-run --unit holder python3 -m http.server 12345; sleep 1"
     with lab.node2.broken(hold, "systemctl stop holder; systemctl start ringup-sshd"):
@@ -72,6 +75,7 @@ def test_a_listener_ends_by_itself(lab):
     lab.assert_nothing_left()
 
 
+@pytest.mark.slow
 def test_the_administrator_gets_in_without_the_job_sshd_and_site_mends_it(lab):
     lab.node2.sh("systemctl stop ringup-sshd")
     lab.node2.connect()
@@ -82,6 +86,7 @@ def test_the_administrator_gets_in_without_the_job_sshd_and_site_mends_it(lab):
     lab.play("site", **SMALL).passed()
 
 
+@pytest.mark.slow
 def test_a_second_proof_in_one_playbook_looks_again(lab):
     def play(*tasks):
         return {"hosts": "cluster", "gather_facts": False, "tasks": list(tasks)}

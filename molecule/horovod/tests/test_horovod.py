@@ -138,7 +138,8 @@ def test_horovodrun_does_not_mix_a_venv_with_other_interpreters(lab):
     assert (done.rc != 0, "/tmp/venv/bin/python3 is missing" in done.stderr) == (True, True)
 
 
-@pytest.mark.parametrize("ranks", [pytest.param(1, marks=pytest.mark.slow), 3])
+@pytest.mark.slow
+@pytest.mark.parametrize("ranks", [1, 3])
 def test_fashion_mnist(lab, ranks):
     output = lab.node1.sh(f"horovodrun -np {ranks} python {EXAMPLES}/fashion_mnist.py")
     print(output)
