@@ -64,7 +64,8 @@ class SmokeResult:
 def read_events(output: str, hosts: Sequence[Host]) -> tuple[dict[str, list[dict[str, Any]]], str]:
     """Split the output into the ranks' events and all other lines.
 
-    The events are listed by kind, and again in order under `all`. Their hosts have the inventory's names.
+    The events are listed by kind, and again in order under `all`. Their hosts have the inventory's names. Those of
+    the kinds `joined` and `done` are in the order of `hosts`, since it is chance which rank is heard first.
     """
     names = {_short(host.hostname): host.name for host in hosts}
     events: dict[str, list[dict[str, Any]]] = defaultdict(list)
@@ -80,6 +81,9 @@ def read_events(output: str, hosts: Sequence[Host]) -> tuple[dict[str, list[dict
                 events["all"].append(event)
         elif before.strip():
             other.append(line)
+    places = {host.name: place for place, host in enumerate(hosts)}
+    for kind in ("joined", "done"):
+        events[kind].sort(key=lambda event: places.get(event.get("host", ""), len(places)))
     return events, "\n".join(other if len(other) <= 200 else [*other[:150], "[…]", *other[-50:]])
 
 

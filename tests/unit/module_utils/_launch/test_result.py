@@ -77,3 +77,11 @@ def test_a_good_run():
 def test_anything_less_fails(output, status, timeout, kind, hosts):
     problem = judge("mpi", HOSTS, output, status, timeout).problem
     assert (problem.kind, problem.hosts) == (kind, hosts)
+
+
+def test_hosts_keep_their_order_whichever_rank_speaks_first():
+    """Findings list hosts in this order, and of two versions that are equally common, the first counts as right."""
+    done = [{"event": "done", "host": host, "version": host, "channels": {}} for host in ("b", "a")]
+    result = judge("nccl", HOSTS, said(hosts=("b", "a"), done=False, extra=done), 0, None)
+    assert result.problem is None
+    assert [list(one) for one in (result.limits, result.libraries, result.nccl_channels)] == [["a", "b"]] * 3
