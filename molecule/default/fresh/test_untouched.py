@@ -19,6 +19,7 @@ def test_the_image_holds_nothing_that_the_roles_install(lab):
     assert not lab.node1.host.file("/etc/ringup").exists
 
 
+@pytest.mark.slow
 def test_check_mode_shows_the_changes(lab):
     played = lab.play("site", "--check", "--diff")
     assert played.status == 0, played.output

@@ -93,7 +93,12 @@ def test_check_mode_launches_nothing(lab):
 
 
 @pytest.mark.parametrize(
-    ("playbook", "most"), [("site", 3), ("run_smoke", 3), pytest.param("doctor", 5, marks=pytest.mark.slow)]
+    ("playbook", "most"),
+    [
+        pytest.param("site", 3, marks=pytest.mark.slow),
+        ("run_smoke", 3),
+        pytest.param("doctor", 5, marks=pytest.mark.slow),
+    ],
 )
 def test_a_run_on_a_sound_cluster_visits_a_worker_few_times_and_prints_little(lab, playbook, most):
     played, visits = lab.visits(playbook, ringup_max_bytes=2**20)

@@ -32,6 +32,7 @@ def test_a_firewalled_node_fails_within_the_deadline(lab):
     lab.assert_nothing_left()
 
 
+@pytest.mark.slow
 def test_a_hung_launch_ends_its_own_processes_and_no_others(lab):
     bystander = "systemd-run --unit bystander /usr/local/bin/mpirun -H node1,node3 sleep 300"
     with lab.node1.broken(bystander, "systemctl stop bystander"):
@@ -66,6 +67,7 @@ def test_a_held_port_is_named(lab):
     assert (alone["failed"], alone["free"], alone["listeners"][0]["pid"]) == (True, False, pid)
 
 
+@pytest.mark.slow
 def test_a_listener_ends_by_itself(lab):
     ports = lab.module("mesh_probe", state="listening", run_id="lonely01", address=address("node1"), lifetime=6)[
         "ports"
@@ -127,6 +129,7 @@ def test_a_node_that_is_down_fails_the_run_and_shrinks_nothing(lab, index):
     lab.assert_nothing_left()
 
 
+@pytest.mark.slow
 def test_a_failed_task_sets_the_exit_status_under_any_tags(lab):
     with lab.node2.broken("sed -i.good '/^# END/d' /etc/nccl.conf", "mv /etc/nccl.conf{.good,}"):
         assert lab.play("site", "--tags=nccl").failed(("task-failed", ["node2"])).output.count("damaged") == 1

@@ -69,6 +69,7 @@ def test_one_node_compiles_although_its_connection_drops(lab, site, cache):
     assert [node.host.exists("cmake") for node in lab.nodes] == [True, False, False]
 
 
+@pytest.mark.slow
 def test_a_second_run_changes_nothing_visits_a_worker_few_times_and_prints_little(lab, cache):
     played, visits = lab.visits("site", ringup_cache_dir=str(cache))
     assert set(played.passed().changed.values()) == {0}
@@ -146,6 +147,7 @@ def test_fashion_mnist(lab, ranks):
     assert float(re.search(rf"test accuracy (\S+) with {ranks} ranks", output)[1]) >= 0.85
 
 
+@pytest.mark.slow
 def test_parquet_rows_are_read_once_and_the_ranks_keep_step(lab):
     for node in lab.nodes:
         node.sh(f"python {EXAMPLES}/parquet_train.py /tmp/rows --write-sample 10000; touch /tmp/rows/_SUCCESS")
