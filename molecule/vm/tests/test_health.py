@@ -80,4 +80,6 @@ def test_an_nvidia_smi_that_cannot_be_killed_is_not_called_again(node):
 def test_a_real_oom_kill(node):
     node.attempt("choom -n 1000 -- python3 -c 'print(len([b\"x\" * 2**26 for _ in range(1000)]))'")
     assert ("host-oom", "warning") in found(node)
+    # With nothing cached, journalctl does not answer in time.
+    node.sh("sync; echo 3 > /proc/sys/vm/drop_caches")
     assert ("host-oom", "info") in found(node, user="admin")

@@ -100,7 +100,7 @@ class Disk:
 
 @dataclass(frozen=True)
 class OomKills:
-    """Those for lack of the whole node's memory, unless the log is closed. A job's own limit says nothing of it."""
+    """Those for lack of the whole node's memory, unless no log was read. A job's own limit says nothing of it."""
 
     since_boot: int = 0
     in_last_hour: int = 0

@@ -90,7 +90,8 @@ def read(with_gpus: bool, smi_seconds: float, journal_seconds: float) -> Reading
         gpus=gpus,
         events=kernel_events.events_in(lines) if with_gpus else [],
         log=extent,
-        oom=_counted_kills() if extent == "closed" else kernel_events.oom_kills_in(lines, time.monotonic()),
+        # An open journal may give no line either: a lack of memory empties the page cache, which makes it slow.
+        oom=kernel_events.oom_kills_in(lines, time.monotonic()) if lines else _counted_kills(),
         has_dcgm=bool(which("dcgmi")),
         full_disks=full,
         read_only_disks=read_only,

@@ -81,3 +81,20 @@ def test_the_journal_has_what_the_ring_has_lost(tmp_path, monkeypatch, ring, jou
     monkeypatch.setattr(kernel_log, "run", lambda *_, **__: Outcome(0, journal, ""))
     lines, found = kernel_log.since_boot(1)
     assert ([line.text for line in lines], found) == (texts, extent)
+
+
+@pytest.mark.parametrize(
+    ("journal", "kills"),
+    [
+        (Outcome(0, "", ""), 3),
+        (Outcome(-9, "", "", timed_out=True), 3),
+        (Outcome(0, JOURNAL, ""), 0),
+    ],
+    ids=["closed", "too slow", "read"],
+)
+def test_the_kernels_count_of_kills_serves_when_no_line_was_read(tmp_path, monkeypatch, journal, kills):
+    monkeypatch.setattr(kernel_log, "KMSG", str(tmp_path / "absent"))
+    monkeypatch.setattr(kernel_log, "run", lambda *_, **__: journal)
+    monkeypatch.setattr(reading, "_in_container", lambda: False)
+    monkeypatch.setattr(reading, "peek", {"/proc/vmstat": "pgfault 9\noom_kill 3"}.get)
+    assert reading.read(False, 1, 1).oom.since_boot == kills
